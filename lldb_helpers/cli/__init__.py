@@ -1,0 +1,1 @@
+"""Private. The lldb-helpers program. It starts lldb and never imports it."""

@@ -1,0 +1,79 @@
+"""Parses the command line and hands over to a subcommand's module.
+
+Each has `add_arguments(parser)` and `main(args) -> int`, and its docstring is its help.
+"""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import os
+import signal
+import sys
+from typing import NoReturn
+
+from lldb_helpers import __version__
+from lldb_helpers.errors import HelperError, NoResult, describe
+from lldb_helpers.report.terminal import one_line
+
+SUBCOMMANDS = {
+    "run": "run a command, and explain it if it crashes",
+    "core": "explain a core dump",
+    "doctor": "check that everything needed is installed and works",
+}
+# `run` passes on the command's status, so its own failures need one that commands don't use.
+RUN_FAILED = 125
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise HelperError(f"{message}; see `{self.prog} --help`")
+
+
+def _parser(chosen: str | None) -> argparse.ArgumentParser:
+    parser = _Parser(prog="lldb-helpers", description="Explain a crash of an LLVM-based compiler.")
+    lldb_help = "the debugger (default: $LLDB, or the newest on PATH whose Python works)"
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    parser.add_argument("--lldb", metavar="FILE", help=lldb_help)
+    subparsers = parser.add_subparsers(required=True, metavar="SUBCOMMAND")
+    for name, summary in SUBCOMMANDS.items():
+        subparser = subparsers.add_parser(
+            name, help=summary, formatter_class=argparse.RawDescriptionHelpFormatter
+        )
+        if name == chosen:  # importing them all would slow every start
+            module = importlib.import_module(f"lldb_helpers.cli.{name}")
+            subparser.description = module.__doc__
+            subparser.add_argument(
+                "--lldb", metavar="FILE", default=argparse.SUPPRESS, help=lldb_help
+            )
+            module.add_arguments(subparser)
+            subparser.set_defaults(main=module.main)
+    return parser
+
+
+def _unwind(signal_number: int, _frame: object) -> NoReturn:
+    """Ends through the `finally` blocks, so that children and temporary files go too."""
+    raise SystemExit(128 + signal_number)
+
+
+def main() -> int:
+    chosen = next((word for word in sys.argv[1:] if word in SUBCOMMANDS), None)
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _unwind)
+    try:
+        args = _parser(chosen).parse_args()
+        status: int = args.main(args)
+        if sys.stdout:
+            sys.stdout.flush()
+        return status
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python complains again at exit
+        return 128 + signal.SIGPIPE
+    except Exception as error:
+        if os.environ.get("LLDB_HELPERS_TRACEBACK") and not isinstance(error, HelperError):
+            raise
+        print(f"lldb-helpers: {one_line(describe(error))}", file=sys.stderr)
+        if chosen == "run":
+            return RUN_FAILED
+        return 1 if isinstance(error, NoResult) else 2

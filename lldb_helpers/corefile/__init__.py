@@ -1,0 +1,1 @@
+"""Private. A core as a file, without lldb."""

@@ -1,0 +1,1 @@
+"""Private. What happened: kind of failure, pass, culprit and signature, as a Report."""

@@ -1,0 +1,1 @@
+"""Private. What LLVM's objects are, and how to find, validate and print them."""

@@ -1,0 +1,1 @@
+"""Private. A stopped process or a core as facts: memory, symbols, frames."""

@@ -1,0 +1,1 @@
+"""Private. The Report as plain data, and the forms that it is shown in."""

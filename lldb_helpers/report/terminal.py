@@ -1,0 +1,38 @@
+"""Makes text from another process safe to show."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+
+# C0 and C1 controls, bidirectional overrides, and the surrogates that stand for undecodable bytes.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+BOLD, RED, YELLOW = "1", "1;31", "33"
+
+
+def escape(text: str) -> str:
+    """Spells out control characters, apart from newline and tab."""
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def one_line(text: str) -> str:
+    return escape(text).replace("\n", "\\n")
+
+
+def wants_colour(is_terminal: bool) -> bool:
+    return is_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def paint(text: str, style: str, colour: bool) -> str:
+    return f"\x1b[{style}m{text}\x1b[0m" if colour else text
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """A table of escaped cells; None is an empty one."""
+    from tabulate import tabulate  # slow to import, and not every command needs it
+
+    cells = [["" if cell is None else one_line(str(cell)) for cell in row] for row in rows]
+    lines = tabulate(cells, headers, disable_numparse=bool(cells)).split("\n")
+    return "\n".join(line.rstrip() for line in lines)
