@@ -1,0 +1,1 @@
+"""How build.py makes the demo programs and the debug-built compilers."""
