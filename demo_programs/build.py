@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from recipe import programs
+from recipe import compilers, programs
 from recipe.steps import BuildError, build, say
 from recipe.toolchain import Toolchain
 
@@ -13,10 +13,18 @@ DESTINATION = Path(__file__).resolve().parents[1] / "build"
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("goal", choices=["programs"])
-    parser.parse_args()
+    parser.add_argument(
+        "goal",
+        choices=["programs", "compilers"],
+        help="programs: the demos, on the shared LLVM; compilers: the debug and static builds too",
+    )
+    goal = parser.parse_args().goal
     try:
-        build(programs.goals(Toolchain()), DESTINATION)
+        tools = Toolchain()
+        goals = programs.goals(tools)
+        if goal == "compilers":
+            goals.update(compilers.goals(tools))
+        build(goals, DESTINATION)
     except (BuildError, OSError) as error:
         say(f"error: {error}")
         return 1

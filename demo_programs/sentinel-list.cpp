@@ -1,5 +1,5 @@
 // Fills LLVM's intrusive lists as a full Debug build lays them out, then traps. With sentinel
-// tracking, the list's own node has bit 0 of its `prev` set.
+// tracking, the list's own node has bit 2 (the value 4) of its `prev` set.
 
 #include "llvm/ADT/ilist.h"
 #include "llvm/ADT/simple_ilist.h"

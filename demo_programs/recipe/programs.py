@@ -17,7 +17,7 @@ LISTS = ("owning_list", "simple_list", "empty_list")
 OLDER_RELEASES = (14, 16)
 
 RELEASE = ("-O2", "-ffunction-sections", "-fdata-sections")
-# -gpubnames writes an index, which saves lldb from reading all the debug info when it starts.
+# -gpubnames writes the name index that lldb would otherwise build each time it starts.
 DEBUG_INFO = ("-g", "-fstandalone-debug", "-gpubnames")
 DEBUG = ("-O0", *DEBUG_INFO)
 # The globals of sentinel-list are exported, so that a debugger still finds them by name.

@@ -44,6 +44,8 @@ class Step:
     stay as they were compiled. `stamp` stands for the installed tools and libraries.
     """
 
+    output: Path
+
     def __init__(
         self,
         label: str,
