@@ -19,6 +19,7 @@ from lldb_helpers.report.terminal import one_line
 SUBCOMMANDS = {
     "run": "run a command, and explain it if it crashes",
     "core": "explain a core dump",
+    "bisect": "find the pass that makes a compile fail",
     "doctor": "check that everything needed is installed and works",
 }
 # `run` passes on the command's status, so its own failures need one that commands don't use.

@@ -1,0 +1,66 @@
+"""Find the first pass execution that makes a compile fail, and show what it did.
+
+COMMAND runs opt, llc, clang, ld.lld, rustc or swiftc. It is run many times; with --test, it
+rewrites its output file each time. Exits 0 with a pass, 1 with none, and 2 on unusable input.
+
+  lldb-helpers bisect -- opt -O2 input.ll -o /dev/null
+  lldb-helpers bisect --test ./app -- clang -O2 app.c -o app
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import math
+import sys
+
+from lldb_helpers.cli.bisection.culprit import Culprit, to_json, to_text
+from lldb_helpers.cli.bisection.find import find_culprit
+from lldb_helpers.errors import HelperError, NoResult
+from lldb_helpers.report.files import check_writable, write_text
+from lldb_helpers.report.terminal import one_line, wants_colour
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", metavar="FILE", help="also write the answer as JSON")
+    parser.add_argument(
+        "--test",
+        metavar="SHELL_COMMAND",
+        help="run this after each compile and let it decide: non-zero is bad",
+    )
+    parser.add_argument(
+        "--timeout",
+        metavar="S",
+        type=float,
+        help="a compile or test that takes longer has hung (default: judged from the first runs)",
+    )
+    parser.add_argument("command", nargs=argparse.REMAINDER, metavar="-- COMMAND...")
+
+
+def main(args: argparse.Namespace) -> int:
+    command = args.command[1:] if args.command[:1] == ["--"] else args.command
+    if not command:
+        raise HelperError("no command to bisect; give the compiler's command after --")
+    if args.test is not None and not args.test.strip():
+        raise HelperError("--test is empty; give a shell command that fails on a bad build")
+    if args.timeout is not None and not 0 < args.timeout < math.inf:
+        raise HelperError("--timeout is out of range; give a positive number of seconds")
+    if args.json:
+        check_writable(args.json)
+    try:
+        culprit = find_culprit(command, test=args.test, timeout=args.timeout, progress=_progress)
+    except NoResult as reason:
+        _write_json(args.json, None, str(reason))  # or an earlier answer would pass for this one
+        raise
+    _write_json(args.json, culprit)
+    print(to_text(culprit, wants_colour(sys.stdout.isatty())))
+    return 0
+
+
+def _progress(line: str) -> None:
+    print(one_line(line), file=sys.stderr, flush=True)
+
+
+def _write_json(path: str | None, culprit: Culprit | None, reason: str | None = None) -> None:
+    if path:
+        write_text(path, json.dumps(to_json(culprit, reason), indent=2) + "\n")
