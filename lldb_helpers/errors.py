@@ -1,5 +1,7 @@
 """The errors that a user sees."""
 
+import os
+
 
 class HelperError(Exception):
     """Shown as one line, with no traceback. Its text names the cause, then the remedy."""
@@ -18,3 +20,8 @@ def describe(error: Exception) -> str:
     if isinstance(error, ModuleNotFoundError) and error.name == "tabulate":
         return "this Python lacks tabulate; run install.sh, or install python3-tabulate"
     return f"internal error: {error!r}; set LLDB_HELPERS_TRACEBACK=1 and report the output"
+
+
+def wants_traceback(error: Exception) -> bool:
+    is_ours = describe(error).startswith("internal error")
+    return is_ours and bool(os.environ.get("LLDB_HELPERS_TRACEBACK"))

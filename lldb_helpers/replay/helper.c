@@ -1,0 +1,255 @@
+/* Runs a stopped compiler's functions on a copy of its memory, which the client supplies page by
+   page as they fault. Requests are nine words and replies four, either followed by any data. */
+#include "helper.h"
+
+#include <asm/prctl.h>
+#include <errno.h>
+#include <linux/futex.h>
+#include <signal.h>
+#include <sys/time.h>
+#include <ucontext.h>
+
+enum request { MAP, WRITE, READ, SET_THREAD, CALL, RESUME, GIVE_UP };
+enum reply { READY, DATA, TEXT, FAULT, ENDED };
+
+#define OUTPUT_LIMIT (1024 * MIB)
+
+static _Alignas(16) char service_stack[1 << 16], signal_stack[1 << 18];
+static volatile int in_call, in_transfer;
+
+void *memcpy(void *to, const void *from, size_t size) {
+  void *cursor = to;
+  __asm__ volatile("rep movsb" : "+D"(cursor), "+S"(from), "+c"(size) : : "memory");
+  return to;
+}
+
+void *memset(void *to, int byte, size_t size) {
+  void *cursor = to;
+  __asm__ volatile("rep stosb" : "+D"(cursor), "+c"(size) : "a"(byte) : "memory");
+  return to;
+}
+
+static _Noreturn void quit(int status) {
+  for (;;)
+    sys(SYS_exit, status, 0, 0);
+}
+
+static void transfer(long call, word address, word size) {
+  while (size) {
+    long done = sys(call, call == SYS_read ? REQUESTS : REPLIES, address, size);
+    if (done <= 0)
+      quit(0);
+    address += done;
+    size -= done;
+  }
+}
+
+static void reply(enum reply kind, word a, word b, word c, const void *data, word size) {
+  word header[] = {kind, a, b, c};
+  in_transfer = 1;
+  transfer(SYS_write, (word)header, sizeof header);
+  transfer(SYS_write, (word)data, size);
+  in_transfer = 0;
+}
+
+/* A forged llvm::raw_ostream. All zeros means unbuffered, so text survives a later fault. */
+
+static char text[1 << 16];
+static word text_size, text_total;
+static word stream[32], stream_methods[24];
+static int write_slot = -1;
+
+static void flush_text(void) {
+  in_transfer = 1; /* or a deadline just after the reply would send the text twice */
+  word size = text_size;
+  text_size = 0;
+  if (size)
+    reply(TEXT, size, 0, 0, text, size);
+  in_transfer = 0;
+}
+
+static void add_text(const char *from, word size) {
+  if (size > OUTPUT_LIMIT || (text_total += size) > OUTPUT_LIMIT)
+    end_call(TOO_LONG, 0, 0);
+  while (size) {
+    word part = sizeof text - text_size < size ? sizeof text - text_size : size;
+    memcpy(text + text_size, from, part);
+    text_size += part, from += part, size -= part;
+    if (text_size == sizeof text)
+      flush_text();
+  }
+}
+
+/* write_impl's slot varies with the release. It is the first method that any printing calls. */
+static word stream_method(int slot, const char *from, word size) {
+  if (write_slot < 0)
+    write_slot = slot;
+  if (slot == write_slot)
+    add_text(from, size);
+  return 0;
+}
+
+#define EACH_SLOT(X)                                                                               \
+  X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13) X(14) X(15) X(16)      \
+  X(17) X(18) X(19) X(20) X(21) X(22) X(23)
+#define DEFINE_METHOD(slot)                                                                        \
+  static word method_##slot(void *self, const char *from, word size) {                             \
+    (void)self;                                                                                    \
+    return stream_method(slot, from, size);                                                        \
+  }
+#define INSTALL_METHOD(slot) stream_methods[slot] = (word)method_##slot;
+EACH_SLOT(DEFINE_METHOD)
+
+/* Calls. */
+
+static _Noreturn void on_stack(word top, void (*function)(void)) {
+  __asm__ volatile("mov %0, %%rsp; call *%1" : : "r"(top), "r"(function) : "memory");
+  __builtin_unreachable();
+}
+
+static void set_deadline(word microseconds) {
+  /* It repeats, since one that comes in the middle of a transfer is ignored. */
+  struct itimerval timer = {{0, 10000}, {microseconds / 1000000, microseconds % 1000000}};
+  sys(SYS_setitimer, ITIMER_REAL, (word)&timer, 0);
+}
+
+static word request[9];
+
+static void make_call(void) {
+  struct pair { word rax, rdx; };
+  struct pair (*function)(word, word, word, word, word, word) = (void *)request[1];
+  memset(stream, 0, sizeof stream);
+  stream[0] = (word)stream_methods;
+  text_total = 0;
+  set_deadline(request[2]);
+  in_call = 1;
+  struct pair result = function(request[3], request[4], request[5], request[6], request[7],
+                                request[8]);
+  end_call(RETURNED, result.rax, result.rdx);
+}
+
+/* Returns the request that ends a fault: RESUME or GIVE_UP. */
+static word serve(void) {
+  for (;;) {
+    transfer(SYS_read, (word)request, sizeof request);
+    word address = request[1], size = request[2];
+    switch (request[0]) {
+    case MAP:
+      if (!map(address, size, PROT_READ | PROT_WRITE | PROT_EXEC))
+        quit(4);
+      /* fall through */
+    case WRITE:
+      transfer(SYS_read, address, size);
+      break;
+    case READ:
+      reply(DATA, size, 0, 0, (void *)address, size);
+      break;
+    case SET_THREAD:
+      sys(SYS_arch_prctl, ARCH_SET_FS, address, 0);
+      break;
+    case CALL:
+      on_stack(CALL_STACK + CALL_STACK_SIZE, make_call);
+    default:
+      return request[0];
+    }
+  }
+}
+
+static void serve_forever(void) {
+  serve();
+  quit(0);
+}
+
+/* Also called from signal handlers, which never return then. They block no signal, so may. */
+_Noreturn void end_call(enum ending why, word first, word second) {
+  in_call = 0;
+  set_deadline(0);
+  flush_text();
+  reply(ENDED, why, first, second, 0, 0);
+  on_stack((word)service_stack + sizeof service_stack, serve_forever);
+}
+
+/* Signals. */
+
+static void on_fault(word address, greg_t *registers) {
+  in_call = 0; /* holds off the deadline while the client talks */
+  reply(FAULT, address, 0, 0, 0, 0);
+  if (serve() != RESUME) {
+    if (registers[REG_RIP] != (greg_t)copy_of_unknown_length)
+      end_call(BAD_ADDRESS, address, registers[REG_RIP]);
+    registers[REG_RCX] = 0;
+  }
+  in_call = 1;
+}
+
+/* The result of a system call that the filter refused. */
+static long pretend(int call, greg_t *registers) {
+  word first = registers[REG_RDI], second = registers[REG_RSI], third = registers[REG_RDX];
+  switch (call) {
+  case SYS_write: /* errs() and dbgs() */
+    if (first != 1 && first != 2)
+      return -EBADF;
+    add_text((const char *)second, third);
+    return third;
+  case SYS_futex: /* no other thread exists to release a lock */
+    if ((second & FUTEX_CMD_MASK) != FUTEX_WAKE)
+      end_call(LOCKED, 0, 0);
+    return 0;
+  case SYS_brk: /* glibc takes any other result for an address */
+    return 0;
+  case SYS_exit_group:
+  case SYS_kill:
+  case SYS_tgkill:
+    end_call(EXITED, 0, 0);
+  default:
+    return -EPERM;
+  }
+}
+
+static void on_signal(int number, siginfo_t *info, ucontext_t *context) {
+  greg_t *registers = context->uc_mcontext.gregs;
+  if (number == SIGALRM) {
+    if (in_call && !in_transfer)
+      end_call(DEADLINE, 0, 0);
+  } else if (!in_call) {
+    quit(5);
+  } else if (number == SIGSYS) {
+    registers[REG_RAX] = pretend(info->si_syscall, registers);
+  } else if (number == SIGSEGV && info->si_code != SI_KERNEL) {
+    on_fault((word)info->si_addr, registers);
+  } else {
+    end_call(SIGNALLED, number, registers[REG_RIP]);
+  }
+}
+
+void return_from_signal(void);
+__asm__(".text\nreturn_from_signal: mov $15, %eax\nsyscall\n");
+
+static int catch_signals(void) {
+  enum { HAS_RESTORER = 0x04000000 };
+  static const int caught[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS, SIGALRM};
+  word flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER | SA_RESTART | HAS_RESTORER;
+  word action[] = {(word)on_signal, flags, (word)return_from_signal, 0}, no_signals = 0;
+  stack_t stack = {.ss_sp = signal_stack, .ss_size = sizeof signal_stack};
+  long failed = sys(SYS_sigaltstack, (word)&stack, 0, 0);
+  failed |= sys6(SYS_rt_sigprocmask, SIG_SETMASK, (word)&no_signals, 0, sizeof(word), 0, 0);
+  for (unsigned i = 0; i < sizeof caught / sizeof *caught; i++)
+    failed |= sys6(SYS_rt_sigaction, caught[i], (word)action, 0, sizeof(word), 0, 0);
+  return !failed;
+}
+
+static void start(void) {
+  /* In the order of _ALLOCATORS in client.py. */
+  word allocators[] = {(word)heap_malloc,   (word)heap_calloc,      (word)heap_realloc,
+                       (word)heap_memalign, (word)heap_aligned_new, (word)heap_posix_memalign,
+                       (word)heap_free};
+  EACH_SLOT(INSTALL_METHOD)
+  /* The kernel's stack and vdso may be where the process had its own. */
+  sys(SYS_munmap, CALL_STACK, (1ul << 47) - 4096 - CALL_STACK, 0);
+  if (!map(CALL_STACK, CALL_STACK_SIZE, PROT_READ | PROT_WRITE) || !catch_signals() || !confine())
+    quit(3);
+  reply(READY, sizeof allocators, (word)stream, 0, allocators, sizeof allocators);
+  serve_forever();
+}
+
+_Noreturn void _start(void) { on_stack((word)service_stack + sizeof service_stack, start); }
