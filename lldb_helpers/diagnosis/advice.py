@@ -1,0 +1,21 @@
+"""The next command to try."""
+
+from __future__ import annotations
+
+import shlex
+
+from lldb_helpers.report.model import Report
+
+
+def next_steps(report: Report) -> list[str]:
+    """Each is a shell command, or an lldb command after "(lldb) "."""
+    command = shlex.join(report.command) or "COMMAND"
+    if report.kind == "none":
+        return []
+    if not report.pass_name:
+        if report.kind != "verifier":
+            return ["(lldb) crash-bt"]
+        return ["(lldb) verifier-culprit" if report.other_functions else "(lldb) ir-dump --module"]
+    if report.kind == "isel":
+        return ["(lldb) ir-dump --module -o module.ll"]
+    return [f"lldb-helpers bisect -- {command}"]

@@ -1,0 +1,84 @@
+"""What a user means by a name, or by nothing at all, in the frame that they have selected."""
+
+from __future__ import annotations
+
+import lldb
+
+from lldb_helpers.diagnosis.broken_ir import rerun_verifier
+from lldb_helpers.diagnosis.culprit import Culprit, culprit_in_frames, find_culprit, modules
+from lldb_helpers.diagnosis.failure import classify, refine_kind
+from lldb_helpers.diagnosis.message import failure_message
+from lldb_helpers.diagnosis.passes import running_pass
+from lldb_helpers.errors import HelperError
+from lldb_helpers.llvm import held
+from lldb_helpers.llvm.compiler import Compiler
+from lldb_helpers.llvm.debug_info import unescape
+from lldb_helpers.llvm.ir import IR, IRObject
+from lldb_helpers.process.stack import Frame
+from lldb_helpers.process.variables import (
+    address_of,
+    class_names,
+    lookup,
+    object_type,
+    parse_address,
+)
+from lldb_helpers.report.model import CERTAIN
+
+
+def current_function(compiler: Compiler, frames: list[Frame]) -> tuple[IR, Culprit]:
+    ir = compiler.require_ir()
+    culprit = culprit_in_frames(ir, frames)
+    if not culprit:
+        failure = classify(compiler.snapshot, compiler.stack)
+        kind = refine_kind(failure.kind, failure_message(compiler, failure))
+        is_stale = kind == "verifier" and failure.kind != "verifier"
+        running = running_pass(compiler, max(frames[0].index, failure.origin))
+        culprit = find_culprit(compiler, ir, running, scan=not is_stale)
+        if is_stale and not culprit:
+            broken = rerun_verifier(compiler, ir, None).by_function
+            culprit = next((Culprit(f, CERTAIN, "the verifier rejects it") for f in broken), None)
+    if not culprit:
+        raise HelperError("no function is in play here; try `ir-dump @NAME` or `ir-dump --module`")
+    return ir, culprit
+
+
+def current_module(compiler: Compiler, frames: list[Frame]) -> tuple[IR, IRObject]:
+    ir = compiler.require_ir()
+    culprit = culprit_in_frames(ir, frames)
+    module = culprit.function.module if culprit else next(modules(compiler, ir), None)
+    if module is None:
+        raise HelperError("this thread holds no module; select another, or give an address")
+    return ir, IRObject("module", module, module)
+
+
+def _function_named(compiler: Compiler, name: str) -> tuple[IR, IRObject]:
+    ir = compiler.require_ir()
+    for module in modules(compiler, ir):
+        if function := ir.function_named(module, name) or ir.function_named(module, unescape(name)):
+            return ir, function
+    raise HelperError(f"the module has no function @{name}; `ir-dump --module` shows those it has")
+
+
+def named_value(compiler: Compiler, frames: list[Frame], what: str) -> tuple[IR, IRObject]:
+    if what.startswith("@"):
+        return _function_named(compiler, what[1:])
+    typed: lldb.SBValue | None = (
+        None if parse_address(what) is not None else lookup(frames, what)[1]
+    )
+    address = address_of(frames, what)
+    ir = compiler.ir_reached_from(address) or compiler.require_ir()
+    classes = class_names(object_type(typed)) if typed else []
+    found = ir.identify_pointer(address)
+    if typed and not found and (owner := held.resolve(ir, typed)):
+        found = ir.function_of(owner) if "llvm::Argument" not in classes else None
+    if found:
+        return ir, found
+    # An argument, a constant or a global: in no list that we walk, but its type must fit.
+    if "llvm::Value" in classes and "llvm::Instruction" not in classes:
+        for module in modules(compiler, ir):
+            if ir.context_of(address) == compiler.memory.word(module):
+                return ir, IRObject("value", address, module)
+    raise HelperError(
+        f"{what} is not a module, nor a function, block or instruction that its parent lists; "
+        "if it was one, it has been erased"
+    )

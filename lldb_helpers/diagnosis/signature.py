@@ -1,0 +1,68 @@
+"""A short key that is equal for one bug, whatever the input, its names and the addresses.
+
+A change to what goes in must raise SIGNATURE_VERSION.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections import Counter
+
+from lldb_helpers.process.stack import Frame
+from lldb_helpers.report.backtrace import shorten
+from lldb_helpers.report.model import Report
+
+_TOP_FRAMES = 2
+_CYCLE_SAMPLE = 3000
+_PARTICULARS = re.compile(
+    r"""\(in function:.*|(?<!\w)'[^']*'|"[^"]*"|[%@$!][-\w.$:]+(\(\w+\))?|0x[0-9a-f]+|\w*\d\w*"""
+)
+_DAG_NODE = re.compile(r"Cannot select: (?:intrinsic %([\w.]+)|.*? = ([\w:]+))")
+_MACHINE_OPCODE = re.compile(r"([^:]+):.*?\b(G_[A-Z_]+)")
+
+
+def _general(message: str, report: Report) -> str:
+    """The first line, without the names, numbers and types of this input."""
+    line = message.partition("\n")[0]
+    if node := _DAG_NODE.match(line) or _MACHINE_OPCODE.match(line):
+        return " ".join(filter(None, node.groups()))
+    if report.kind == "assertion":
+        return line.rpartition("Assertion ")[2]
+    if report.function and report.function.name:
+        line = re.sub(rf"(?<!\w){re.escape(report.function.name)}(?!\w)", "", line)
+    return " ".join(_PARTICULARS.sub("", line).split())
+
+
+def _identity(frame: Frame) -> str:
+    location = frame.location
+    return shorten(frame.symbol) or f"{location.module}+{location.start_offset}"
+
+
+def _place(report: Report, frames: list[Frame]) -> list[str]:
+    if report.kind == "hang" or report.kind.endswith("verifier"):
+        return []  # where it was interrupted, or who ran the verifier, says nothing of the bug
+    if report.kind == "stack-overflow":  # it can run out anywhere in the cycle, or in a callee
+        sample = frames[100:_CYCLE_SAMPLE] or frames
+        counts = Counter(frame.pc for frame in sample)
+        cycle = {frame.pc: frame for frame in sample if counts[frame.pc] > len(sample) // 100}
+        return sorted({_identity(frame) for frame in cycle.values()})
+    # Which frames lldb shows for inlined calls depends on the debug info that is installed.
+    real = [frame for frame in frames[:32] if not frame.handle.IsInlined()]
+    return [_identity(frame) for frame in real[: 1 if report.kind == "isel" else _TOP_FRAMES]]
+
+
+def signature(report: Report, frames: list[Frame]) -> str | None:
+    """`frames` start at the one that failed."""
+    if report.kind == "none":
+        return None
+    if report.findings:
+        parts = [_general(report.findings[0].message, report)]
+    else:
+        # What glibc says of a corrupt heap depends on what happened to be next to the damage.
+        said = "" if report.kind == "signal" else report.message or ""
+        parts = [report.pass_class or report.pass_name or "", _general(said, report)]
+    parts += [node.opcode or "" for node in report.sdnodes[:1] if report.kind == "isel"]
+    parts += [report.signal or ""] * (report.kind == "signal") + _place(report, frames)
+    digest = hashlib.sha256("\n".join(parts).encode("utf-8", "surrogateescape")).hexdigest()
+    return f"{report.kind}-{digest[:12]}"
