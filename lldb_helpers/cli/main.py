@@ -13,7 +13,7 @@ import sys
 from typing import NoReturn
 
 from lldb_helpers import __version__
-from lldb_helpers.errors import HelperError, NoResult, describe
+from lldb_helpers.errors import HelperError, NoResult, describe, wants_traceback
 from lldb_helpers.report.terminal import one_line
 
 SUBCOMMANDS = {
@@ -72,7 +72,7 @@ def main() -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python complains again at exit
         return 128 + signal.SIGPIPE
     except Exception as error:
-        if os.environ.get("LLDB_HELPERS_TRACEBACK") and not isinstance(error, HelperError):
+        if wants_traceback(error):
             raise
         print(f"lldb-helpers: {one_line(describe(error))}", file=sys.stderr)
         if chosen == "run":

@@ -1,0 +1,89 @@
+"""Checks each thing that lldb-helpers relies on, and says how to mend what is missing.
+
+It exits 0 if crashes can be explained, even with limits, and 2 if they can't.
+"""
+
+from __future__ import annotations
+
+import argparse
+import resource
+import shutil
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from lldb_helpers import __version__
+from lldb_helpers.cli.debugger import find_lldb, run_job
+from lldb_helpers.cli.supervision.supervisor import supervise
+from lldb_helpers.errors import HelperError, describe
+from lldb_helpers.report.terminal import one_line, table
+
+OK, LIMITED, BROKEN = "ok", "limited", "BROKEN"
+_ABORTS = "import os, resource as r; r.setrlimit(r.RLIMIT_CORE, (0, 0)); os.abort()"
+
+
+class Check(NamedTuple):
+    name: str
+    state: str
+    detail: str
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    pass
+
+
+def _attempt(name: str, if_not: str, check: Callable[[], str]) -> Check:
+    try:
+        return Check(name, OK, check())
+    except (HelperError, ModuleNotFoundError, OSError) as error:
+        return Check(name, if_not, describe(error))
+
+
+def _tables() -> str:
+    table(["check"], [])
+    return f"found by {sys.executable}"
+
+
+def _live(lldb: str) -> str:
+    outcome = supervise([sys.executable, "-I", "-c", _ABORTS], lldb, {}, timeout=30)
+    if not outcome.answer or outcome.answer["report"]["signal"] != "SIGABRT":
+        raise HelperError(outcome.error or "a test crash went unseen; try another lldb with --lldb")
+    return "lldb attached to a test program and explained its crash"
+
+
+def _cores() -> str:
+    pattern = Path("/proc/sys/kernel/core_pattern").read_text().strip()
+    if pattern.startswith("|"):
+        return f"the kernel hands them to {pattern[1:].split()[0]}; fetch them from there"
+    if resource.getrlimit(resource.RLIMIT_CORE)[0] == 0:
+        raise HelperError("they are switched off; `ulimit -c unlimited`, or use `run --save-core`")
+    return f"the kernel writes them to {pattern!r}"
+
+
+def _graphviz() -> str:
+    path = shutil.which("dot")
+    if not path:
+        raise HelperError("`dot` was not found; install Graphviz to have DAGs drawn as SVG")
+    return path
+
+
+def _with_lldb(lldb: str) -> list[Check]:
+    answer = run_job(lldb, {"task": "doctor"}, seconds=180)
+    return [
+        Check("lldb", OK, f"{lldb}: {answer['version']}"),
+        *(Check(name, OK if works else LIMITED, text) for name, works, text in answer["checks"]),
+        _attempt("live runs", LIMITED, lambda: _live(lldb)),
+    ]
+
+
+def main(args: argparse.Namespace) -> int:
+    checks = [Check("lldb-helpers", OK, __version__), _attempt("tabulate", BROKEN, _tables)]
+    try:
+        checks += _with_lldb(find_lldb(args.lldb))
+    except HelperError as error:
+        checks.append(Check("lldb", BROKEN, str(error)))
+    checks += [_attempt("kernel cores", LIMITED, _cores), _attempt("Graphviz", LIMITED, _graphviz)]
+    for check in checks:  # not a table: tabulate may be what is missing
+        print(f"{check.state:8} {check.name:14} {one_line(check.detail)}")
+    return 2 if any(check.state == BROKEN for check in checks) else 0

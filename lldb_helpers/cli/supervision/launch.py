@@ -1,0 +1,49 @@
+"""Starts the command as a shell would: our descriptors, our environment, our process group."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import signal
+import sys
+
+from lldb_helpers.cli.supervision import ptrace
+from lldb_helpers.cli.supervision.programs import original_environment
+from lldb_helpers.errors import HelperError
+
+EXEC_FAILED = 125
+
+
+def find_program(name: str) -> str:
+    path = shutil.which(name)
+    if path is None:
+        cause = "is not executable" if os.sep in name and os.path.exists(name) else "was not found"
+        raise HelperError(f"{name} {cause}; check the command after `--`")
+    return path
+
+
+def _become(path: str, command: list[str], gate: int, supervisor: int) -> None:
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these
+        signal.signal(number, signal.SIG_DFL)
+    if sys.platform == "linux":
+        ptrace.invite_debuggers_of(supervisor)
+    if os.read(gate, 1):
+        try:
+            os.execve(path, command, original_environment())
+        except OSError as error:
+            os.write(2, os.fsencode(f"lldb-helpers: can't run {path}: {error.strerror}\n"))
+
+
+def start_held(command: list[str]) -> tuple[int, int]:
+    """The new process, and a descriptor: it starts the command once a byte is written there."""
+    path, supervisor = find_program(command[0]), os.getpid()
+    gate, opener = os.pipe()
+    pid = os.fork()
+    if pid == 0:
+        try:
+            os.close(opener)
+            _become(path, command, gate, supervisor)
+        finally:
+            os._exit(EXEC_FAILED)
+    os.close(gate)
+    return pid, opener
