@@ -1,0 +1,41 @@
+CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/lldb-helpers
+VENV := $(CACHE)/dev-venv
+# Debian's own Python where there is one: it is the one that lldb embeds.
+PYTHON ?= $(if $(wildcard /etc/debian_version),/usr/bin/python3,python3)
+PYTEST := "$(VENV)/bin/python" -m pytest -n auto --dist worksteal
+
+.NOTPARALLEL:
+.PHONY: demo test test-all lint compilers demo-programs setup venv
+
+demo:
+	@scripts/setup.sh demo
+	@scripts/demo.sh
+
+test: lint compilers
+	$(PYTEST) -m "not extra"
+
+test-all: lint compilers
+	for installer in scripts/install-*.sh; do "$$installer" || exit; done
+	LLDB_HELPERS_REQUIRE_TOOLS=1 $(PYTEST)
+
+lint: venv
+	"$(VENV)/bin/ruff" check
+	"$(VENV)/bin/ruff" format --check
+	"$(VENV)/bin/mypy"
+	"$(VENV)/bin/lint-imports" --no-cache
+	"$(VENV)/bin/python" -m lldb_helpers.replay.build
+
+compilers: setup
+	$(PYTHON) demo_programs/build.py compilers
+
+demo-programs: setup
+	$(PYTHON) demo_programs/build.py programs
+
+setup:
+	@scripts/setup.sh test
+
+venv: setup
+	@cmp -s requirements-dev.txt "$(VENV)/requirements.txt" || { \
+	  echo "Installing the development tools in $(VENV)" && $(PYTHON) -m venv "$(VENV)" && \
+	  "$(VENV)/bin/pip" install -q -r requirements-dev.txt && \
+	  cp requirements-dev.txt "$(VENV)/requirements.txt"; }

@@ -1,0 +1,43 @@
+#!/bin/sh
+# Installs what a make target needs and lacks: `setup.sh demo`, `setup.sh test` or `setup.sh all`.
+set -eu
+
+packages="python3 python3-tabulate lldb-19 python3-lldb-19 gcc libc6-dev llvm-19"
+case ${1:-} in
+demo) ;;
+test | all)
+    packages="$packages python3-venv git llvm-14 llvm-16 llvm-22 clang-19 clang-22 lld-19"
+    packages="$packages llvm-14-dev llvm-16-dev llvm-19-dev llvm-22-dev libstdc++-12-dev"
+    packages="$packages binutils gdb graphviz xz-utils zstd lz4 ca-certificates"
+    ;;
+*)
+    echo "setup.sh: unknown tier '${1:-}'; use demo, test or all" >&2
+    exit 2
+    ;;
+esac
+
+if ! grep -qs '^VERSION_CODENAME=bookworm' /etc/os-release; then
+    echo "This isn't Debian 12, so nothing is installed for you. You need the equivalents of:"
+    echo "  $packages"
+    exit 0
+fi
+
+missing=
+for package in $packages; do
+    dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null | grep -qx installed ||
+        missing="$missing $package"
+done
+[ -n "$missing" ] || exit 0
+
+as_root=
+if [ "$(id -u)" != 0 ]; then
+    if ! command -v sudo >/dev/null; then
+        echo "setup.sh: packages are missing; as root, run: apt-get install$missing" >&2
+        exit 1
+    fi
+    as_root=sudo
+fi
+echo "Installing with apt-get:$missing"
+$as_root apt-get update -qq || echo "apt-get update failed; trying the package lists at hand"
+# shellcheck disable=SC2086
+$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends $missing

@@ -1,0 +1,73 @@
+"""Real bugs of stock, stripped compilers: live, from a core, and under each engine."""
+
+import pytest
+from support.cases import case_names, copy_case, unnumbered
+from support.crashes import core_report, kernel_core, run_report
+
+_STATUS = {"SIGABRT": 134, "SIGSEGV": 139, "hang": 124}
+
+
+def run_case(name, folder, *options, env=None):
+    case = copy_case(name, folder)
+    timeout = ["--timeout", "1.5"] if case["kind"] == "hang" else []
+    done, report = run_report(case["command"], folder, *timeout, *options, env=env)
+    assert done.returncode == case.get("exit_code", _STATUS.get(case["ends"]))
+    return case, done, report
+
+
+def assert_right(report, case, folder):
+    function = report["function"]
+    assert (report["kind"], report["pass"]) == (case["kind"], case["pass"])
+    assert function["name"] == case["function"]
+    assert function["ir_complete"]
+    assert all(part in function["ir"] for part in case["ir_contains"])
+    if case["kind"] != "hang":
+        assert unnumbered(function["ir"]) == unnumbered((folder / "crash-ir.txt").read_text())
+    if case["message"]:
+        messages = [report["message"], *(finding["message"] for finding in report["findings"])]
+        assert any(case["message"] in message for message in messages)
+    assert not {finding["function"] for finding in report["findings"]} & set(case["decoys"])
+    assert report["next_steps"]
+
+
+@pytest.mark.parametrize("name", case_names())
+def test_live_and_core_agree(name, tmp_path):
+    saved = tmp_path / "saved"
+    case, done, live = run_case(name, tmp_path, "--save-core", saved)
+    assert_right(live, case, tmp_path)
+    assert f"in @{case['function']} (" in done.stderr
+    assert live["warnings"] == []
+
+    dumps_core = case["ends"].startswith("SIG")
+    done, dead = core_report((dumps_core and kernel_core(case["command"], tmp_path)) or saved)
+    assert_right(dead, case, tmp_path)
+    assert f"in @{case['function']} (" in done.stdout.splitlines()[0]
+    for field in ("message", "signal", "signature", "pass_class", "findings", "command"):
+        assert dead[field] == live[field]
+
+
+@pytest.mark.parametrize("name", case_names())
+def test_expr_engine(name, tmp_path):
+    case, _, report = run_case(name, tmp_path, env={"LLDB_HELPERS_ENGINE": "expr"})
+    assert_right(report, case, tmp_path)
+    assert "ran code in the process" in report["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("name", "function"),
+    [
+        ("isel-x86-split-result-19", "dot_bytes"),
+        ("segv-simplifycfg-after-loopdeletion-16", "poll_device"),
+        ("verifier-indirectbr-wasm-22", "thread_jump"),
+        ("verifier-slp-pipeline-22", None),  # only the verifier can tell
+    ],
+)
+def test_no_engine_says_what_it_lacks(name, function, tmp_path):
+    case, _, report = run_case(name, tmp_path, env={"LLDB_HELPERS_ENGINE": "none"})
+    assert report["kind"] == case["kind"]
+    assert report["pass_class"]
+    assert "no IR text" in report["warnings"][0]
+    found = report["function"]
+    assert (found and (found["name"], found["ir"], found["ir_complete"])) == (
+        function and (function, None, False)
+    )
