@@ -106,9 +106,7 @@ def _uninterrupted() -> Iterator[None]:
 def _wait(process: subprocess.Popen[bytes], log: Path, deadline: Deadline) -> int | None:
     started = time.monotonic()
     size, last_output, beating = 0, 0.0, False
-    while True:
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            return process.wait(_POLL_SECONDS)
+    while process.poll() is None:
         elapsed = time.monotonic() - started
         if log.stat().st_size != size:
             size, last_output = log.stat().st_size, elapsed
@@ -118,6 +116,8 @@ def _wait(process: subprocess.Popen[bytes], log: Path, deadline: Deadline) -> in
         silence = elapsed - last_output
         if beating and deadline.silence and silence > max(deadline.silence, 10 * last_output):
             return None
+        time.sleep(min(_POLL_SECONDS, 0.002 + elapsed / 20))  # most compiles are very short
+    return process.returncode
 
 
 def _end_group(process: subprocess.Popen[bytes]) -> None:

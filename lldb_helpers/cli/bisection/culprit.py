@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import re
 from dataclasses import dataclass, field
 
 from lldb_helpers.cli.bisection import ir_text
@@ -116,11 +117,13 @@ def _body(culprit: Culprit) -> list[str]:
 
 
 def _diff(before: str, after: str) -> list[str]:
-    """A unified diff in which renumbered metadata is no change."""
-    old, new = before.split("\n"), after.split("\n")
-    matcher = difflib.SequenceMatcher(
-        None, ir_text.unnumbered(before).split("\n"), ir_text.unnumbered(after).split("\n")
+    """A unified diff in which renumbered metadata, or SIL's list of users, is no change."""
+    old, new = before.splitlines(), after.splitlines()
+    old_keys, new_keys = (
+        [re.sub(r" +// (users?|id): .*", "", ir_text.unnumbered(line)) for line in side]
+        for side in (old, new)
     )
+    matcher = difflib.SequenceMatcher(None, old_keys, new_keys)
     lines = []
     for hunk in matcher.get_grouped_opcodes():
         (_, old_first, _, new_first, _), (_, _, old_last, _, new_last) = hunk[0], hunk[-1]

@@ -18,9 +18,17 @@ def blame_llvm_pass(trials: Trials, failure: Failure) -> Culprit:
     needs_verifier = failure.kind not in ("test", "machine-verifier")
     verifier = find_verifier(trials.compiler, trials.scratch) if needs_verifier else None
     inquiry = _Inquiry(trials, failure, verifier)
-    if failure.kind == "machine-verifier":
-        return inquiry.blame_machine_pass()
-    return inquiry.blame()
+    if failure.kind != "machine-verifier":
+        return inquiry.blame()
+    culprit = inquiry.blame_machine_pass()
+    trials.verifier_flags = ()
+    own = trials.at(None).failure
+    if own and own.kind != failure.kind:
+        # Many targets leave invalid machine code that does no harm.
+        if culprit.index and same_failure(trials.at(culprit.index - 1).failure, own):
+            return blame_llvm_pass(trials, own)
+        culprit.notes.append(f"without this verifier it fails later ({own}), perhaps unrelatedly")
+    return culprit
 
 
 @dataclass
@@ -50,7 +58,7 @@ class _Inquiry:
             breaker = self._find_breaker(dumped, limit, filtered=bool(function))
             if breaker:
                 return breaker
-        if not reproduced and self.verifier and invalid_ir_counts:
+        if not reproduced and self.verifier and dumped and invalid_ir_counts:
             return self.blame(invalid_ir_counts=False)  # skipping passes made that invalid IR
         if suspect and index:
             return self._qualify(suspect, index)
@@ -87,14 +95,17 @@ class _Inquiry:
         gate, name, execution = self._execution_numbered(index)
         fallback = execution.name if execution and gate.legacy else gate.name
         culprit = self._culprit(name or fallback, "triggers", index)
+        seen = self.trials.at(index).failure
         if not execution:
             culprit.function = gate.functions[0] if len(gate.functions) == 1 else None
             culprit.notes.append("the compiler printed no IR around it, or too much to keep")
+            if seen and seen.running_pass == gate.name:
+                culprit.effect = "fails"
             return culprit, self.failure.kind == "test"
         self._show(culprit, execution, gate.functions[0] if gate.functions else None)
         if self.failure.kind == "test":
             return culprit, True
-        if not execution.after:
+        if execution.unfinished and seen and seen.kind != "verifier":
             culprit.effect = "fails"
         if self._complaint(execution.before):
             return culprit, False
@@ -113,7 +124,7 @@ class _Inquiry:
             candidates += [(gate, name, run) for run in executions] or [(gate, name, None)]
         # Each file's compile counts from 1. A pass that changed nothing is innocent.
         if len(candidates) > 1:
-            died = [each for each in candidates if each[2] and not each[2].after]
+            died = [each for each in candidates if each[2] and each[2].unfinished]
             candidates = died or [each for each in candidates if _may_have_changed(each[2])]
         if len(candidates) != 1:
             names = " or ".join(f"{gate.name} on {gate.unit}" for gate in gates)
@@ -150,7 +161,8 @@ class _Inquiry:
         if filtered:  # it was broken from another function
             return self._find_breaker(llvm_dumps.dump_passes(self.trials, limit), limit, False)
         if not complaint or (not first and complaint.line):
-            return None  # this opt can't read the compiler's IR at all
+            self.verifier = None  # it can't read this compiler's IR at all
+            return None
         if first:
             raise NoResult(
                 f"a pass that prints no IR breaks it ({complaint.message}) between "
@@ -184,7 +196,7 @@ class _Inquiry:
             )
         where = f" in {at_index.running_pass}" if at_index and at_index.running_pass else ""
         if not self.verifier:
-            suspect.notes.append("its output was not verified: no matching opt is installed")
+            suspect.notes.append("its output was not verified: no installed opt can read it")
         if at_index and at_index.kind == "verifier":
             suspect.message = at_index.message
         else:
@@ -200,7 +212,9 @@ class _Inquiry:
                 "no pass is to blame: the test fails even with every optional pass skipped; "
                 "check that it passes on a build without optimisation"
             )
-        last = dumped[-1] if dumped and not dumped[-1].after else None
+        if failure.kind in ("error", "fatal-error") and not (dumped or failure.running_pass):
+            raise search.stops_early(failure)
+        last = dumped[-1] if dumped and dumped[-1].unfinished else None
         function = failure.function or (llvm_dumps.function_of(last) if last else None)
         if last and failure.kind in BREAKDOWNS:
             culprit = self._culprit(self._name(last, limit), "fails", None, limit)
@@ -212,7 +226,11 @@ class _Inquiry:
         running = last.name if last else failure.running_pass
         where = (f" in {running}" if running else "") + (f" on @{function}" if function else "")
         advice = "`lldb-helpers run` explains the failure itself"
-        if failure.kind == "verifier" and not self.verifier:
+        if failure.kind == "error":
+            advice = "check the command and its input"
+        elif failure.kind == "hang":
+            advice = "if it is merely slow, set --timeout"
+        elif failure.kind == "verifier" and not self.verifier:
             advice = "install the compiler's own opt, so that required passes can be checked"
         raise NoPassToBlame(
             f"no pass is to blame: with every optional pass skipped it still fails{where} "

@@ -47,13 +47,22 @@ def dump_gated(trials: Trials, gate: Gate) -> tuple[str | None, list[Execution]]
     if gate.legacy:
         found = dump(None, whole_module=False)
         if found and found[0].argument and not found[0].before.read().startswith("# Machine"):
-            found = dump([found[0].argument]) or found
+            whole = dump([found[0].argument])
+            if whole and found[0].after and not whole[0].after:
+                whole = dump(None)
+            found = whole or found
         return None, found
     name: str | None = gate.name
     if not gate.name.islower():
         name = short_name(trials, gate.name, gate.index, gate.functions)
     # A pass that has no short name, such as a plugin's, answers to the empty one.
-    return name, dump([name or ""]) or dump(None)
+    found = dump([name or ""])
+    # LLVM 16 and older print nothing after a named pass that deleted its loop or SCC.
+    failure = trials.at(gate.index).failure
+    died_in_it = failure and name and (failure.running_pass or "").partition("<")[0] == name
+    if found and (died_in_it or all(execution.after for execution in found)):
+        return name, found
+    return name, dump(None) or found
 
 
 def short_name(

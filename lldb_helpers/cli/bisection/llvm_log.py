@@ -50,7 +50,7 @@ class Dump:
 
 @dataclass
 class Execution:
-    """One run of a pass, by its dumps. With no `after`, the compile ended inside it."""
+    """One run of a pass, by its dumps."""
 
     name: str  # a class, or the legacy manager's description
     argument: str | None  # what -print-before calls a legacy pass
@@ -58,6 +58,11 @@ class Execution:
     before: Dump
     after: Dump | None = None
     gates: list[Gate] = field(default_factory=list)
+    outlived: bool = False  # the log goes on to other passes
+
+    @property
+    def unfinished(self) -> bool:
+        return not self.after and not self.outlived
 
 
 def read_gates(log: Path) -> list[Gate]:
@@ -85,14 +90,21 @@ def read_executions(log: Path) -> list[Execution]:
     previous: Gate | None = None
     for line, start, end in _events(log):
         gate, banner = _gate(line), _BANNER.match(line)
+        if "pass (1) " in line and not (gate and gate.legacy) and not banner:
+            running = []  # the compile of another file
         # The legacy manager asks the gate inside a pass, and the new one just before it.
         if gate and gate.legacy and running:
             running[-1].gates.append(gate)
+        elif running and (banner or "NOT running" in line):
+            running[-1].outlived = bool(banner) or running[-1].argument is None
         if banner and not re.search(r" (filtered out|ignored|no change)$", banner[2]):
             execution = _execution(banner[2], banner[3], Dump(log, start, end))
             if banner[1] == "Before":
                 if previous and _announces(previous, banner[2]):
                     execution.gates.append(previous)
+                # The legacy manager prints nothing after a pass that deleted its loop.
+                if running and running[-1].argument is not None:
+                    running.pop().after = execution.before
                 executions.append(execution)
                 running.append(execution)
             elif running and running[-1].name == execution.name:

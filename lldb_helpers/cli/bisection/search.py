@@ -6,7 +6,7 @@ import re
 from typing import Callable
 
 from lldb_helpers.cli.bisection.trials import Outcome, Trials
-from lldb_helpers.cli.failure import INVALID_IR, Failure, same_failure
+from lldb_helpers.cli.failure import BREAKDOWNS, INVALID_IR, Failure, same_failure
 from lldb_helpers.errors import HelperError, NoResult
 
 _CONFIRMATIONS = 2
@@ -19,6 +19,10 @@ def flaky(evidence: str) -> NoResult:
         f"the failure is flaky ({evidence}), so a search would blame a pass at random; "
         "make it steady first, for example with `setarch -R` or MALLOC_PERTURB_=85"
     )
+
+
+def stops_early(failure: Failure) -> HelperError:
+    return HelperError(f"the compiler stops before any pass runs ({failure}); fix that first")
 
 
 def choose_failure(trials: Trials) -> Failure:
@@ -36,6 +40,8 @@ def choose_failure(trials: Trials) -> Failure:
         return failure
     _refuse_plain_error(trials, failure, outcome)
     if trials.test is not None:
+        if failure.kind == "error" and same_failure(trials.at(0).failure, failure):
+            raise HelperError(f"the command builds nothing to test ({failure}); fix that first")
         trials.progress("the compile itself fails, so that is bisected and the test is not used")
         trials.drop_test()
     for flags in trials.compiler.verifier_flags():
@@ -53,7 +59,11 @@ def _explains(verified: Failure, failure: Failure) -> bool:
     if verified.kind != "machine-verifier":
         return verified.kind in INVALID_IR
     # Some targets never satisfy this verifier, so it counts only where the failure was.
-    return failure.kind != "verifier" and failure.function in (None, verified.function)
+    if failure.kind in ("verifier", "error"):
+        return False
+    if failure.function is None:
+        return failure.kind in BREAKDOWNS
+    return failure.function == verified.function
 
 
 def _refuse_plain_error(trials: Trials, failure: Failure, outcome: Outcome) -> None:
@@ -67,7 +77,7 @@ def _refuse_plain_error(trials: Trials, failure: Failure, outcome: Outcome) -> N
             f"the compiler does not take {trials.option} ({failure}); "
             "if it is a wrapper, give the command that it runs"
         )
-    raise HelperError(f"the compiler stops before any pass runs ({failure}); fix that first")
+    raise stops_early(failure)
 
 
 def _nothing_to_bisect(trials: Trials) -> NoResult:

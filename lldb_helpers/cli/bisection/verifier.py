@@ -65,7 +65,10 @@ class Verifier:
         path = self.scratch / "module.ll"
         path.write_bytes(module.encode("utf-8", "surrogateescape"))
         command = [self.opt, *flags, "-disable-output", str(path)]
-        return run_compile(command, self.scratch / "verifier", _DEADLINE)
+        ran = run_compile(command, self.scratch / "verifier", _DEADLINE)
+        if "only supported in -opaque-pointers mode" in ran.stderr:  # LLVM 14
+            ran = run_compile([*command, "-opaque-pointers"], ran.log, _DEADLINE)
+        return ran
 
 
 def find_verifier(compiler: Compiler, scratch: Path) -> Verifier | None:
