@@ -1,0 +1,4 @@
+---
+name: Crashing
+passes: ['"dce"', '"bug-reducer-tester"', '"simplify-cfg"']
+...
