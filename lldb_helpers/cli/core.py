@@ -1,29 +1,29 @@
-"""Explains a core dump. The program and its libraries are found from the core itself."""
+"""Explains a core dump. The program and its libraries are found from the core itself.
+
+CORE is the kernel's, gcore's or an lldb minidump, plain or compressed with gzip, bzip2, xz, zstd
+or lz4. A binary that is missing, or was rebuilt since the crash, is refused.
+"""
 
 from __future__ import annotations
 
 import argparse
-import os
+import contextlib
 import sys
 
-from lldb_helpers.cli.debugger import find_lldb, run_job
 from lldb_helpers.cli.output import add_output_arguments, deliver, prepare_outputs
-from lldb_helpers.corefile.elf import read_core
-from lldb_helpers.errors import HelperError
+from lldb_helpers.cli.postmortem import Examiner, add_core_arguments, check_core_arguments
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_output_arguments(parser)
-    parser.add_argument("--exe", metavar="FILE", help="the program, if it has moved")
+    add_core_arguments(parser)
     parser.add_argument("core", metavar="CORE")
 
 
 def main(args: argparse.Namespace) -> int:
+    check_core_arguments(args)
     job = prepare_outputs(args)
-    core = read_core(args.core)
-    executable = args.exe or core.executable
-    if not executable or not os.path.isfile(executable):
-        raise HelperError(f"the program {executable or 'of this core'} is missing; give --exe FILE")
-    job.update(task="core", core=os.path.abspath(args.core), executable=executable)
-    deliver(run_job(find_lldb(args.lldb), job), args, sys.stdout, [])
+    with contextlib.closing(Examiner(args)) as examiner:
+        answer = examiner.explain(args.core, job)
+    deliver(answer, args, sys.stdout, [])
     return 0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import json
 import os
@@ -11,7 +12,9 @@ import shutil
 import signal
 import socket
 import subprocess
+import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +33,12 @@ _START = (
     "sys.path)]; from lldb_helpers.commands import batch; batch.main(lldb.debugger, {})"
 )
 _INSTALL = "install one with Python 3.9 or later (Debian: lldb-19 and python3-lldb-19), or set LLDB"
+
+Message = dict[str, Any]
+
+
+class LldbDied(HelperError):
+    """It crashed, or was killed."""
 
 
 def _environment() -> dict[str, str]:
@@ -102,6 +111,12 @@ class Session:
         self._socket, theirs = socket.socketpair()
         self._received = bytearray()
         self.is_over = False
+        self._lldb = lldb
+        self._scratch: str | None = None
+        environment = _environment()
+        with contextlib.suppress(OSError):  # lldb ends by SIGKILL, so it can't clean up itself
+            environment["TMPDIR"] = self._scratch = tempfile.mkdtemp(prefix="lldb-helpers-")
+            atexit.register(shutil.rmtree, self._scratch, ignore_errors=True)
         with theirs:
             self._process = subprocess.Popen(
                 [lldb, "-x", "-b", "-o", _START.format(theirs.fileno())],
@@ -109,7 +124,7 @@ class Session:
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
-                env=_environment(),
+                env=environment,
                 start_new_session=True,
             )
         self.send(job)
@@ -121,7 +136,7 @@ class Session:
         with contextlib.suppress(OSError):  # its end shows at the next read
             self._socket.sendall(json.dumps(message).encode() + b"\n")
 
-    def receive(self) -> list[dict[str, Any]]:
+    def receive(self) -> list[Message]:
         """The messages that one read completes."""
         try:
             data = self._socket.recv(1 << 20)
@@ -134,22 +149,30 @@ class Session:
         *lines, self._received = self._received.split(b"\n")
         return [json.loads(line) for line in lines]
 
-    def close(self) -> None:
-        self._socket.close()
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._process.pid, signal.SIGKILL)
-        self._process.wait()
-
-
-def run_job(lldb: str, job: dict[str, Any], seconds: float = 600) -> dict[str, Any]:
-    """For a job with one answer."""
-    deadline = time.monotonic() + seconds
-    with contextlib.closing(Session(lldb, job)) as session:
-        while not session.is_over:
-            if not select.select([session], [], [], max(0, deadline - time.monotonic()))[0]:
+    def answer(self, seconds: float = 600, check: Callable[[], None] = lambda: None) -> Message:
+        """For a job with one answer. `check` is called often, and may raise to end the wait."""
+        deadline = time.monotonic() + seconds
+        while not self.is_over:
+            check()
+            if time.monotonic() > deadline:
                 raise HelperError(f"lldb took over {seconds:.0f} s; try the input in lldb itself")
-            for message in session.receive():
+            for message in self.receive() if select.select([self], [], [], 0.1)[0] else ():
                 if message["event"] == "error":
                     raise HelperError(message["message"])
                 return message
-    raise HelperError(f"{lldb} died before it answered; run `lldb-helpers doctor`, or try another")
+        remedy = "run `lldb-helpers doctor`, or try another"
+        raise LldbDied(f"{self._lldb} died before it answered; {remedy}")
+
+    def close(self) -> None:
+        self._socket.close()
+        if self._process.returncode is None:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+            self._process.wait()
+        if self._scratch:
+            shutil.rmtree(self._scratch, ignore_errors=True)
+
+
+def run_job(lldb: str, job: dict[str, Any], seconds: float = 600) -> Message:
+    with contextlib.closing(Session(lldb, job)) as session:
+        return session.answer(seconds)

@@ -3,23 +3,31 @@
 The command keeps our stdin, stdout and stderr, and runs on to its own end. Drivers, shims and
 scripts are followed to the compilers that they start. The exit status is the command's (128+N for
 signal N), 124 after a timeout, or 125 if lldb-helpers itself failed.
+
+With --on-failure the command runs natively. Only if it crashes is it run again, under lldb and in
+silence, so this can be a build's compiler launcher. The status is the first run's.
 """
 
 from __future__ import annotations
 
 import argparse
+import contextlib
 import math
 import os
 import sys
+from typing import Any
 
 from lldb_helpers.cli.debugger import find_lldb
+from lldb_helpers.cli.on_failure import run_on_failure
 from lldb_helpers.cli.output import add_output_arguments, deliver, prepare_outputs
 from lldb_helpers.cli.supervision.launch import find_program
-from lldb_helpers.cli.supervision.supervisor import supervise
-from lldb_helpers.errors import HelperError
+from lldb_helpers.cli.supervision.spool import Spool
+from lldb_helpers.cli.supervision.supervisor import Outcome, supervise
+from lldb_helpers.errors import HelperError, describe
 from lldb_helpers.report.files import check_writable
 from lldb_helpers.report.model import Report
-from lldb_helpers.report.serial import to_data
+from lldb_helpers.report.serial import to_data, write_json
+from lldb_helpers.report.terminal import one_line
 
 
 def _seconds(text: str) -> float:
@@ -40,23 +48,54 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=_seconds,
         help="after S seconds, explain the hang and kill it",
     )
+    parser.add_argument(
+        "--on-failure", action="store_true", help="use lldb only after a crash, in a second run"
+    )
+    parser.add_argument(
+        "--report-dir", metavar="DIR", help="add each failure's JSON report to DIR, for triage"
+    )
     parser.add_argument("command", metavar="-- COMMAND...", nargs=argparse.REMAINDER)
+
+
+def _file_report(folder: str, report: dict[str, Any]) -> None:
+    """Its name is its own, among parallel compiles and when machines pool their folders."""
+    os.makedirs(folder, exist_ok=True)
+    name = f"{report['signature'] or report['kind']}-{os.urandom(6).hex()}.json"
+    write_json(os.path.join(folder, name), report)
+
+
+def _report(outcome: Outcome, healthy: Report, args: argparse.Namespace) -> None:
+    answer = outcome.answer or {"report": to_data(healthy)}
+    if outcome.answer and outcome.status == 0:
+        answer["report"]["warnings"].append("the command recovered, and exited with status 0")
+    try:
+        deliver(answer, args, sys.stderr if outcome.answer else None, healthy.command)
+    finally:
+        if outcome.answer and args.report_dir:
+            _file_report(args.report_dir, answer["report"])
 
 
 def main(args: argparse.Namespace) -> int:
     command = args.command[1:] if args.command[:1] == ["--"] else args.command
     if not command:
         raise HelperError("there is no command to run; give it after `--`")
-    program = find_program(command[0])
+    healthy = Report(executable=find_program(command[0]), command=command)
     job = prepare_outputs(args)
     if args.save_core:
         check_writable(args.save_core)
         job["save_core"] = os.path.abspath(args.save_core)
+    if args.report_dir and os.path.isfile(args.report_dir):
+        raise HelperError(f"--report-dir {args.report_dir} is a file; give a folder")
+    if args.on_failure:
+        with contextlib.closing(Spool()) as spool:
+            outcome = run_on_failure(command, spool, args.lldb, job, args.timeout)
+            try:
+                _report(outcome, healthy, args)
+            except (HelperError, OSError) as error:  # the build still gets the compiler's status
+                print(f"lldb-helpers: {one_line(describe(error))}", file=sys.stderr)
+        return outcome.status
     outcome = supervise(command, find_lldb(args.lldb), job, args.timeout)
     if outcome.error and not outcome.answer:
         raise HelperError(outcome.error)
-    answer = outcome.answer or {"report": to_data(Report(executable=program, command=command))}
-    if outcome.answer and outcome.status == 0:
-        answer["report"]["warnings"].append("the command recovered, and exited with status 0")
-    deliver(answer, args, sys.stderr if outcome.answer else None, command)
+    _report(outcome, healthy, args)
     return outcome.status

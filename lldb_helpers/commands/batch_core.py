@@ -1,4 +1,4 @@
-"""Inside lldb, for `lldb-helpers core`: loads a core and sends back its report."""
+"""Inside lldb, for `lldb-helpers core` and `triage`: loads each core and sends back its report."""
 
 from __future__ import annotations
 
@@ -11,17 +11,32 @@ from lldb_helpers.commands.batch_answer import answer
 from lldb_helpers.diagnosis.failure import failing_stack
 from lldb_helpers.errors import HelperError
 from lldb_helpers.llvm.compiler import Compiler
+from lldb_helpers.process.images import place_binaries
 from lldb_helpers.process.snapshot import Snapshot
+from lldb_helpers.report.serial import from_data, to_data
+
+
+def _explain(target: lldb.SBTarget, job: dict[str, Any], channel: Channel) -> None:
+    error = lldb.SBError()
+    process = target.LoadCore(job["core"], error)
+    if error.Fail() or not process.GetNumThreads():
+        channel.send("unloadable", cause=str(error) if error.Fail() else "it has no threads")
+        return
+    place_binaries(target, dict(job["files"]))
+    snapshot = Snapshot(process, job["core"], job["original"])
+    with Compiler(snapshot, failing_stack(snapshot, process.GetSelectedThread())) as compiler:
+        found = answer(compiler, job)
+    report = from_data(found["report"])
+    snapshot.integrity.apply(report)
+    channel.send("report", **{**found, "report": to_data(report)})
 
 
 def run(debugger: lldb.SBDebugger, job: dict[str, Any], channel: Channel) -> None:
-    error = lldb.SBError()
-    target = debugger.CreateTarget(job["executable"], None, None, False, error)
-    if error.Fail():
-        raise HelperError(f"lldb can't load {job['executable']} ({error}); give it with --exe")
-    process = target.LoadCore(job["core"], error)
-    if error.Fail() or not process.GetNumThreads():
-        raise HelperError(f"lldb can't load the core ({error}); check that it was copied whole")
-    snapshot = Snapshot(process, job["core"])
-    with Compiler(snapshot, failing_stack(snapshot, process.GetSelectedThread())) as compiler:
-        channel.send("report", **answer(compiler, job))
+    while job:
+        error = lldb.SBError()
+        target = debugger.CreateTarget(job["executable"] or "", None, None, False, error)
+        if error.Fail():
+            raise HelperError(f"lldb can't load {job['executable']} ({error}); give it with --exe")
+        _explain(target, job, channel)
+        job = channel.receive()
+        debugger.DeleteTarget(target)

@@ -12,6 +12,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from lldb_helpers.corefile import elf
+from lldb_helpers.corefile.image import ET_CORE, MAGIC, PT_LOAD, PT_NOTE, Segment
 from lldb_helpers.errors import HelperError
 from lldb_helpers.report.files import replacing
 
@@ -21,6 +22,9 @@ REGISTERS = (
     *("rsi", "rdi", "orig_rax", "rip", "cs", "rflags", "rsp", "ss", "fs_base", "gs_base"),
     *("ds", "es", "fs", "gs"),
 )
+_HEADER = struct.Struct("<16sHHIQQQIHHHHHH")
+_PROGRAM_HEADER = struct.Struct("<IIQQQQQQ")
+_EM_X86_64 = 62
 _PAGE, _BLOCK = 4096, 1 << 20
 _MAX_SEGMENTS = 0xFFFE
 _MAPPING = re.compile(
@@ -113,8 +117,8 @@ def write_core(
     notes += b"".join(map(_status, threads[1:]))
     notes += _note(elf.NT_TIMED_OUT, b"", elf.OUR_NOTES) if timed_out else b""
     count = len(mappings) + 1
-    notes_offset = elf.HEADER.size + count * elf.PROGRAM_HEADER.size
-    segments = [elf.Segment(elf.PT_NOTE, 0, notes_offset, 0, 0, len(notes), 0, 4)]
+    notes_offset = _HEADER.size + count * _PROGRAM_HEADER.size
+    segments = [Segment(PT_NOTE, 0, notes_offset, 0, 0, len(notes), 0, 4)]
     with replacing(path, 0o600) as file:
         file.seek(notes_offset)
         file.write(notes + bytes(-(notes_offset + len(notes)) % _PAGE))
@@ -131,11 +135,11 @@ def write_core(
                     break
             sizes = (file.tell() - offset, mapping.end - mapping.start)
             segments.append(
-                elf.Segment(elf.PT_LOAD, mapping.flags, offset, mapping.start, 0, *sizes, _PAGE)
+                Segment(PT_LOAD, mapping.flags, offset, mapping.start, 0, *sizes, _PAGE)
             )
         file.truncate()
         file.seek(0)
-        sizes_and_counts = (elf.HEADER.size, elf.PROGRAM_HEADER.size, count, 0, 0, 0)
-        identity = (elf.IDENTITY + b"\x01", elf.ET_CORE, elf.EM_X86_64, 1)
-        file.write(elf.HEADER.pack(*identity, 0, elf.HEADER.size, 0, 0, *sizes_and_counts))
-        file.write(b"".join(elf.PROGRAM_HEADER.pack(*segment) for segment in segments))
+        sizes_and_counts = (_HEADER.size, _PROGRAM_HEADER.size, count, 0, 0, 0)
+        identity = (MAGIC + b"\x02\x01\x01", ET_CORE, _EM_X86_64, 1)
+        file.write(_HEADER.pack(*identity, 0, _HEADER.size, 0, 0, *sizes_and_counts))
+        file.write(b"".join(_PROGRAM_HEADER.pack(*segment) for segment in segments))

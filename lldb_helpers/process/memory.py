@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import lldb
 
+from lldb_helpers.corefile.dump import PAGE as PAGE
+from lldb_helpers.corefile.dump import CoreFile
 from lldb_helpers.errors import HelperError
 
-PAGE = 4096
 WORD = 8
 
 
@@ -72,8 +73,9 @@ def _module_segments(target: lldb.SBTarget) -> list[Region]:
 class Memory:
     """Valid for one stop: pages are cached."""
 
-    def __init__(self, process: lldb.SBProcess) -> None:
+    def __init__(self, process: lldb.SBProcess, core: CoreFile | None = None) -> None:
         self._process = process
+        self._core = core
         self._regions = _mapped_regions(process)
         self._segments = _module_segments(process.GetTarget())
         self._pages: dict[int, bytes | None] = {}
@@ -94,7 +96,11 @@ class Memory:
 
     def _fetch(self, start: int, size: int) -> bytes | None:
         """Whole pages, all or none. What is missing is never filled in."""
-        data: bytes | None = self._process.ReadMemory(start, size, lldb.SBError())
+        data: bytes | None
+        if self._core:  # some lldbs give zeros for what a core lacks
+            data = self._core.read_pages(start, size)
+        else:
+            data = self._process.ReadMemory(start, size, lldb.SBError())
         if data is not None and len(data) == size:
             return data
         # Cores leave out code and constants. A writable page in the file would be out of date.

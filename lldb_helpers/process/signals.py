@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import lldb
 
+from lldb_helpers.corefile.image import Words
 from lldb_helpers.process.snapshot import Snapshot
 from lldb_helpers.process.stack import Frame, Stack
 
@@ -54,7 +55,9 @@ def _latest_signal(snapshot: Snapshot, thread: lldb.SBThread) -> Signal | None:
         return None
     info = siginfo(snapshot, thread)
     if len(info) >= 24:
-        code, address = struct.unpack_from("<i4xQ", info, 8)
+        words = snapshot.core_file.words if snapshot.core_file else Words()
+        layout = words.order + ("i4xQ" if words.size == 8 else "iI")
+        code, address = struct.unpack_from(layout, info, 8)
         has_address = name in _MEMORY_FAULTS and 0 < code < _SI_KERNEL
         return Signal(name, address if has_address else None, 0, code <= 0)
     said = re.search(r"address[:=] ?(0x[0-9a-f]+)", description) if name in _MEMORY_FAULTS else None

@@ -6,8 +6,11 @@ from functools import cached_property
 
 import lldb
 
-from lldb_helpers.corefile.elf import CoreFile, read_core
+from lldb_helpers.corefile.dump import CoreFile
+from lldb_helpers.corefile.formats import read_core
+from lldb_helpers.corefile.integrity import Integrity, assess
 from lldb_helpers.errors import HelperError
+from lldb_helpers.process.images import loaded_binaries
 from lldb_helpers.process.memory import PAGE, WORD, Memory, decode
 from lldb_helpers.process.stack import Stack
 from lldb_helpers.process.symbols import Symbols
@@ -23,16 +26,19 @@ def is_stopped(process: lldb.SBProcess) -> bool:
 class Snapshot:
     """Valid until the process moves."""
 
-    def __init__(self, process: lldb.SBProcess, core_path: str | None = None) -> None:
-        if process.GetAddressByteSize() != WORD:
-            raise HelperError("only 64-bit processes are supported; use lldb's own `bt`")
+    def __init__(
+        self, process: lldb.SBProcess, core_path: str | None = None, original: str | None = None
+    ) -> None:
+        """`original` is the user's file, where `core_path` is an unpacked copy of it."""
         self.process = process
         self.target: lldb.SBTarget = process.GetTarget()
         self.is_core = process.GetPluginName() in _CORE_PLUGINS
         self.triple: str = self.target.GetTriple() or ""
-        self.memory = Memory(process)
+        if process.GetAddressByteSize() != WORD and not self.is_core:
+            raise HelperError("only 64-bit processes are supported; use lldb's own `bt`")
+        self._core_path, self._original = core_path, original
+        self.memory = Memory(process, self.core_file)
         self.symbols = Symbols(self.target)
-        self._core_path = core_path
         self._stacks: dict[int, Stack] = {}
 
     def stack(self, thread: lldb.SBThread) -> Stack:
@@ -53,11 +59,23 @@ class Snapshot:
 
     @cached_property
     def core_file(self) -> CoreFile | None:
-        """The notes of an ELF core, most of which lldb keeps to itself."""
+        """The core's notes, most of which lldb keeps to itself."""
         try:
-            return read_core(self.core_path) if self.core_path else None
+            core = read_core(self.core_path) if self.core_path else None
         except (HelperError, OSError):
             return None
+        # The next crash may have overwritten the file since lldb loaded it.
+        thread = self.process.GetThreadAtIndex(0).GetThreadID()
+        return core if core and thread in core.thread_ids else None
+
+    @cached_property
+    def integrity(self) -> Integrity:
+        """Whether a core is whole, and lldb has the binaries that it was made from."""
+        core, path = self.core_file, self._original or self.core_path
+        if core and path:
+            return assess(core, path, loaded_binaries(self.target, core))
+        unchecked = "the core was not checked against its binaries; make sure that none was rebuilt"
+        return Integrity([unchecked] * self.is_core)
 
     @property
     def timed_out(self) -> bool:
@@ -66,7 +84,8 @@ class Snapshot:
 
     @property
     def executable(self) -> str | None:
-        return self.target.GetExecutable().fullpath or None
+        recorded = self.core_file.executable if self.core_file else None
+        return self.target.GetExecutable().fullpath or recorded
 
     @cached_property
     def command(self) -> list[str]:
@@ -79,8 +98,8 @@ class Snapshot:
             arguments = [self.memory.c_string(pointer, 32 * PAGE) for pointer in pointers]
             if not terminator and None not in arguments:
                 return [argument or "" for argument in arguments]
-        if self.is_core:
-            return []  # its notes have only the first 80 bytes, with the word breaks lost
+        if self.is_core:  # ELF's notes have only the first 80 bytes, with the word breaks lost
+            return self.core_file.command if self.core_file else []
         try:
             with open(f"/proc/{self.process.GetProcessID()}/cmdline", "rb") as file:
                 return decode(file.read()).split("\0")[:-1]

@@ -22,27 +22,39 @@ def find_program(name: str) -> str:
     return path
 
 
-def _become(path: str, command: list[str], gate: int, supervisor: int) -> None:
+def _become(
+    path: str, command: list[str], gate: int, supervisor: int, variables: dict[str, str]
+) -> None:
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these
         signal.signal(number, signal.SIG_DFL)
     if sys.platform == "linux":
         ptrace.invite_debuggers_of(supervisor)
     if os.read(gate, 1):
         try:
-            os.execve(path, command, original_environment())
+            added = {os.fsencode(name): os.fsencode(value) for name, value in variables.items()}
+            os.execve(path, command, {**original_environment(), **added})
         except OSError as error:
             os.write(2, os.fsencode(f"lldb-helpers: can't run {path}: {error.strerror}\n"))
 
 
-def start_held(command: list[str]) -> tuple[int, int]:
-    """The new process, and a descriptor: it starts the command once a byte is written there."""
+def start_held(
+    command: list[str],
+    streams: dict[int, int] | None = None,
+    variables: dict[str, str] | None = None,
+) -> tuple[int, int]:
+    """The new process, and a descriptor: it starts the command once a byte is written there.
+
+    `streams` gives the descriptors to take the place of 0, 1 or 2.
+    """
     path, supervisor = find_program(command[0]), os.getpid()
     gate, opener = os.pipe()
     pid = os.fork()
     if pid == 0:
         try:
             os.close(opener)
-            _become(path, command, gate, supervisor)
+            for number, replacement in (streams or {}).items():
+                os.dup2(replacement, number)
+            _become(path, command, gate, supervisor, variables or {})
         finally:
             os._exit(EXEC_FAILED)
     os.close(gate)

@@ -19,8 +19,8 @@ from lldb_helpers.cli.supervision.tracer import Handover, Tracer, descendants
 from lldb_helpers.errors import HelperError
 
 TIMED_OUT = 124
-_FORWARDED = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-_GRACE_SECONDS = 2.0  # to clean up after a signal, or for an lldb to let go
+FORWARDED = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+GRACE_SECONDS = 2.0  # to clean up after a signal, or for an lldb to let go
 _EXPLAIN_SECONDS = 300.0
 
 
@@ -29,6 +29,7 @@ class Outcome:
     status: int = 0
     answer: dict[str, Any] | None = None  # see commands/batch_answer.py
     error: str | None = None  # why a compiler went unwatched
+    interrupted: bool = False  # by a signal to us
 
 
 @dataclass
@@ -38,17 +39,17 @@ class _Watcher:
     order: str = "continue"  # for when that is next paused
 
 
-def _signal(pid: int, number: int) -> None:
+def send_signal(pid: int, number: int) -> None:
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.kill(pid, number)
 
 
 @contextlib.contextmanager
-def _signals_as_bytes() -> Iterator[int]:
+def signals_as_bytes() -> Iterator[int]:
     """A descriptor from which the numbers of the signals that we get can be read."""
     reader, writer = os.pipe()
     os.set_blocking(writer, False)
-    wanted = [n for n in _FORWARDED if signal.getsignal(n) != signal.SIG_IGN] + [signal.SIGCHLD]
+    wanted = [n for n in FORWARDED if signal.getsignal(n) != signal.SIG_IGN] + [signal.SIGCHLD]
     previous = {number: signal.signal(number, lambda *_: None) for number in wanted}
     signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
     try:
@@ -104,7 +105,7 @@ class _Supervisor:
             session.close()
             if not watcher.is_running and not self._outcome.answer and watcher.order == "continue":
                 self._outcome.error = self._outcome.error or "lldb died; run `lldb-helpers doctor`"
-                _signal(watcher.pid, signal.SIGCONT)
+                send_signal(watcher.pid, signal.SIGCONT)
 
     def _reap(self) -> None:
         flags = os.WNOHANG | (ptrace.ALL_CHILDREN if self._tracer else 0)
@@ -121,7 +122,7 @@ class _Supervisor:
     def _order(self, watchers: list[_Watcher], order: str) -> None:
         for watcher in watchers:
             watcher.order = order
-            _signal(watcher.pid, signal.SIGSTOP)
+            send_signal(watcher.pid, signal.SIGSTOP)
 
     def _on_timeout(self) -> None:
         self._time_left, self._forced_status = None, TIMED_OUT
@@ -132,10 +133,10 @@ class _Supervisor:
             self._give_up_at = 0
 
     def _on_signal(self, number: int) -> None:
-        if number in _FORWARDED:
-            _signal(self._root, number)
-            self._forced_status = 128 + number
-            self._give_up_at = time.monotonic() + _GRACE_SECONDS
+        if number in FORWARDED:
+            send_signal(self._root, number)
+            self._forced_status, self._outcome.interrupted = 128 + number, True
+            self._give_up_at = time.monotonic() + GRACE_SECONDS
 
     def _is_done(self) -> bool:
         if self._forced_status == TIMED_OUT and (self._outcome.answer or self._outcome.error):
@@ -167,13 +168,13 @@ class _Supervisor:
             strays = self._tracer.processes if self._tracer else []
             strays += [watcher.pid for watcher in self._watchers.values()]
             for pid in (descendants(self._root) if self._status is None else []) + strays:
-                _signal(pid, signal.SIGKILL)
+                send_signal(pid, signal.SIGKILL)
         for session in self._watchers:
             session.close()
 
     def run(self, gate: int) -> Outcome:
         try:
-            with _signals_as_bytes() as signals:
+            with signals_as_bytes() as signals:
                 self._follow_root()
                 os.write(gate, b"\0")
                 while not self._is_done():
@@ -186,7 +187,7 @@ class _Supervisor:
 
     def _follow_root(self) -> None:
         if sys.platform != "linux":  # there, lldb has the one process and its execs
-            _signal(self._root, signal.SIGSTOP)
+            send_signal(self._root, signal.SIGSTOP)
             self._watch(Handover(self._root))
             return
         try:
@@ -196,6 +197,13 @@ class _Supervisor:
             raise HelperError(f"can't trace the command ({error.strerror}); {remedy}") from None
 
 
-def supervise(command: list[str], lldb: str, job: dict[str, Any], timeout: float | None) -> Outcome:
-    root, gate = start_held(command)
+def supervise(
+    command: list[str],
+    lldb: str,
+    job: dict[str, Any],
+    timeout: float | None,
+    streams: dict[int, int] | None = None,
+    variables: dict[str, str] | None = None,
+) -> Outcome:
+    root, gate = start_held(command, streams, variables)
     return _Supervisor(root, lldb, job, timeout).run(gate)

@@ -1,0 +1,141 @@
+"""Gives lldb a plain file for a core that is compressed, or that comes down a pipe."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+import zlib
+from collections.abc import Callable, Generator, Iterator
+from typing import Any, BinaryIO
+
+from lldb_helpers.corefile.formats import parse_core
+from lldb_helpers.errors import HelperError
+
+LIMIT_SETTING, DEFAULT_LIMIT_GIB = "LLDB_HELPERS_MAX_CORE_GIB", 64
+_MODULES = {b"\x1f\x8b": "gzip", b"\xfd7zXZ\0": "lzma", b"BZh": "bz2"}
+# pzstd starts with a skippable frame, and `lz4 -l` has a magic number of its own.
+_PROGRAMS = {b"(\xb5/\xfd": "zstd", b"P*M\x18": "zstd", b'\4"M\x18': "lz4", b"\2!L\x18": "lz4"}
+_ENDED_EARLY = re.compile(r"premature end|unfinished|truncated|cannot access compressed", re.I)
+_BLOCK = 1 << 20
+_SEGMENTS_IN_A_BLOCK = 16_000
+_TRAILER = 16 << 20  # gdb's section headers follow the last segment
+
+Blocks = Generator[bytes, None, None]
+
+
+def _limit() -> int:
+    text = os.environ.get(LIMIT_SETTING) or str(DEFAULT_LIMIT_GIB)
+    try:
+        return int(float(text) * (1 << 30))
+    except (ValueError, OverflowError):
+        raise HelperError(f"{LIMIT_SETTING} is {text!r}; set it to a number of GiB") from None
+
+
+def _damaged(path: str, cause: object) -> HelperError:
+    return HelperError(f"{path} is damaged and can't be decompressed ({cause}); copy it again")
+
+
+def _from_pipe(path: str) -> Blocks:
+    with open(path, "rb") as stream:
+        yield from iter(lambda: stream.read(_BLOCK), b"")
+
+
+def _from_module(path: str, name: str) -> Blocks:
+    try:
+        module: Any = importlib.import_module(name)
+    except ImportError:
+        raise HelperError(f"this Python lacks its {name} module; decompress {path} first") from None
+    block = bytearray()
+    try:
+        with module.open(path) as stream, contextlib.suppress(EOFError):
+            # `read` would lose what it had gathered when a truncated stream ends.
+            while part := stream.read1(_BLOCK - len(block)):
+                block += part
+                if len(block) == _BLOCK:
+                    yield bytes(block)
+                    block.clear()
+    except (OSError, zlib.error, getattr(module, "LZMAError", OSError)) as error:
+        raise _damaged(path, error) from None
+    yield bytes(block)
+
+
+def _from_program(path: str, name: str) -> Blocks:
+    if not shutil.which(name):
+        raise HelperError(f"{path} is compressed with {name}, which was not found; install {name}")
+    command = [name, "-dc", *["--long=31"] * (name == "zstd")]
+    pipe = subprocess.PIPE
+    with open(path, "rb") as source:
+        process = subprocess.Popen(command, stdin=source, stdout=pipe, stderr=pipe)
+    with process:
+        assert process.stdout and process.stderr
+        try:
+            while block := process.stdout.read(_BLOCK):
+                yield block
+            complaint = " ".join(process.stderr.read().decode(errors="replace").split())
+            if process.wait() and not _ENDED_EARLY.search(complaint):
+                raise _damaged(path, complaint or f"{name} failed")
+        finally:
+            process.kill()
+
+
+def _blocks(path: str) -> Blocks | None:
+    """None for a file that lldb can read as it is."""
+    if not os.path.isfile(path):
+        return _from_pipe(path)
+    with open(path, "rb") as file:
+        start = file.read(8)
+    for known, reader in ((_MODULES, _from_module), (_PROGRAMS, _from_program)):
+        for magic, name in known.items():
+            if start.startswith(magic):
+                return reader(path, name)
+    return None
+
+
+def _copy(path: str, blocks: Blocks, output: BinaryIO, check: Callable[[], None]) -> None:
+    """The first block tells whether this is a core and how big, so most refusals come at once."""
+    block, limit = next(blocks, b""), _limit()
+    if not block and os.path.isfile(path):
+        raise HelperError(f"{path} is empty once decompressed, or truncated; copy it again")
+    core = parse_core(block, path)
+    promised = core.full_size if core else 0
+    is_exact = core and not core.is_minidump and len(core.segments) < _SEGMENTS_IN_A_BLOCK
+    while block:
+        check()
+        if max(promised, output.tell() + len(block)) > limit:
+            size = f"{limit / (1 << 30):.3g} GiB"
+            raise HelperError(f"{path} unpacks to over {size}; raise {LIMIT_SETTING}")
+        if is_exact and output.tell() > promised + _TRAILER:
+            raise _damaged(path, "it runs on far past the end of the core")
+        if block == bytes(len(block)):
+            output.seek(len(block), os.SEEK_CUR)  # a hole takes no disk
+        else:
+            output.write(block)
+        block = next(blocks, b"")
+    output.truncate()
+    output.flush()
+
+
+@contextlib.contextmanager
+def unpacked(path: str, check: Callable[[], None] = lambda: None) -> Iterator[str]:
+    """The path of the plain core. `check` is called often, and may raise to stop the work."""
+    if os.path.isdir(path):
+        raise HelperError(f"{path} is a folder; give one core, or use `lldb-helpers triage`")
+    blocks = _blocks(path)
+    if blocks is None:
+        yield path
+        return
+    with tempfile.NamedTemporaryFile(prefix="lldb-helpers-", suffix=".core", buffering=0) as file:
+        try:
+            with contextlib.closing(blocks), open(file.name, "wb") as output:
+                _copy(path, blocks, output, check)
+        except OSError as error:
+            if error.filename == path:
+                raise
+            remedy = "point TMPDIR at a folder with more room"
+            raise HelperError(f"can't unpack {path}: {error.strerror}; {remedy}") from None
+        yield file.name
