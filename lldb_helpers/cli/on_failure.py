@@ -10,12 +10,12 @@ import tempfile
 from typing import Any
 
 from lldb_helpers.cli.debugger import find_lldb
-from lldb_helpers.cli.failure import Failure, read_failure
 from lldb_helpers.cli.supervision.launch import find_program
 from lldb_helpers.cli.supervision.native import Ended, run_natively
 from lldb_helpers.cli.supervision.spool import Spool
 from lldb_helpers.cli.supervision.supervisor import Outcome, supervise
 from lldb_helpers.errors import HelperError, describe
+from lldb_helpers.report.failure import Failure, read_failure
 from lldb_helpers.report.model import Report
 from lldb_helpers.report.serial import to_data
 

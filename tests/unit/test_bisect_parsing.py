@@ -13,8 +13,8 @@ from lldb_helpers.cli.bisection import ir_text
 from lldb_helpers.cli.bisection.compiler import LLVM_LIMIT, Compiler
 from lldb_helpers.cli.bisection.llvm_log import read_executions, read_gates
 from lldb_helpers.cli.bisection.search import first_true
-from lldb_helpers.cli.compile import Deadline, run_compile
-from lldb_helpers.cli.failure import read_failure, same_failure
+from lldb_helpers.report.compile import Deadline, run_compile
+from lldb_helpers.report.failure import read_failure, same_failure
 
 quick = settings(derandomize=True, max_examples=50, deadline=None, database=None)
 STARTS = [

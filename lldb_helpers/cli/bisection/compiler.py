@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from lldb_helpers.cli.compile import Deadline, run_compile
 from lldb_helpers.errors import HelperError
+from lldb_helpers.report.compile import Deadline, run_compile
 
 LLVM_LIMIT = "-opt-bisect-limit"
 SIL_LIMIT = "-sil-opt-pass-count"

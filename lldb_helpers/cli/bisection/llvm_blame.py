@@ -10,8 +10,8 @@ from lldb_helpers.cli.bisection.culprit import Culprit, NoPassToBlame
 from lldb_helpers.cli.bisection.llvm_log import Dump, Execution, Gate, read_gates
 from lldb_helpers.cli.bisection.trials import Trials
 from lldb_helpers.cli.bisection.verifier import Complaint, Verifier, find_verifier
-from lldb_helpers.cli.failure import BREAKDOWNS, Failure, same_failure
 from lldb_helpers.errors import NoResult
+from lldb_helpers.report.failure import BREAKDOWNS, Failure, same_failure
 
 
 def blame_llvm_pass(trials: Trials, failure: Failure) -> Culprit:

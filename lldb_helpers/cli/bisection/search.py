@@ -6,8 +6,8 @@ import re
 from typing import Callable
 
 from lldb_helpers.cli.bisection.trials import Outcome, Trials
-from lldb_helpers.cli.failure import BREAKDOWNS, INVALID_IR, Failure, same_failure
 from lldb_helpers.errors import HelperError, NoResult
+from lldb_helpers.report.failure import BREAKDOWNS, INVALID_IR, Failure, same_failure
 
 _CONFIRMATIONS = 2
 _INVALID_INPUT = re.compile(r"input module (is broken|cannot be verified)|does not verify")

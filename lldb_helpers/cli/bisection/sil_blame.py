@@ -9,8 +9,8 @@ from pathlib import Path
 from lldb_helpers.cli.bisection import ir_text, search
 from lldb_helpers.cli.bisection.culprit import Culprit, NoPassToBlame
 from lldb_helpers.cli.bisection.trials import Trials
-from lldb_helpers.cli.failure import Failure
 from lldb_helpers.errors import NoResult
+from lldb_helpers.report.failure import Failure
 
 _RUN = re.compile(
     r"^ +Run (?:module pass )?#(\d+), stage (.*), pass \d+: (\w+) \((.*?)\)(?:, Function: (.*))?$",

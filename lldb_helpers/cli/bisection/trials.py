@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Callable
 
 from lldb_helpers.cli.bisection.compiler import LLVM_LIMIT, SIL_LIMIT, Compiler
-from lldb_helpers.cli.compile import Compiled, Deadline, run_compile
-from lldb_helpers.cli.failure import Failure, read_failure
 from lldb_helpers.errors import HelperError
+from lldb_helpers.report.compile import Compiled, Deadline, run_compile
+from lldb_helpers.report.failure import Failure, read_failure
 
 FIRST_DEADLINE = 300.0
 FIRST_SILENCE = 20.0

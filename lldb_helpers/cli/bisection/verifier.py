@@ -10,8 +10,8 @@ from pathlib import Path
 
 from lldb_helpers.cli.bisection import ir_text
 from lldb_helpers.cli.bisection.compiler import Compiler
-from lldb_helpers.cli.compile import Compiled, Deadline, run_compile
-from lldb_helpers.cli.failure import first_complaint
+from lldb_helpers.report.compile import Compiled, Deadline, run_compile
+from lldb_helpers.report.failure import first_complaint
 
 _DEADLINE = Deadline(120)
 _PARSE_ERROR = re.compile(r"module\.ll:(\d+):\d+: error: (.*)")
