@@ -13,10 +13,13 @@ import lldb
 from lldb_helpers.commands import breakpoints
 from lldb_helpers.commands.batch import Channel
 from lldb_helpers.commands.batch_answer import answer
-from lldb_helpers.diagnosis.failure import failing_stack
+from lldb_helpers.diagnosis.failure import classify, failing_stack
+from lldb_helpers.diagnosis.forward_refs import AFTERMATH, reader_message
+from lldb_helpers.diagnosis.message import failure_message
 from lldb_helpers.errors import HelperError, describe
 from lldb_helpers.llvm.compiler import Compiler
 from lldb_helpers.process.core_dump import save_core
+from lldb_helpers.process.memory import Memory
 from lldb_helpers.process.signals import FATAL_SIGNALS
 from lldb_helpers.process.snapshot import Snapshot, is_stopped
 
@@ -38,12 +41,20 @@ def _has_failed(thread: lldb.SBThread) -> bool:
     return thread.GetStopReason() in (lldb.eStopReasonBreakpoint, lldb.eStopReasonException)
 
 
+def _follows_from_reader_error(thread: lldb.SBThread) -> bool:
+    snapshot = Snapshot(thread.GetProcess())
+    with Compiler(snapshot, snapshot.stack(thread), may_run_code=False) as compiler:
+        message = failure_message(compiler, classify(snapshot, compiler.stack))
+    return bool(AFTERMATH.search(message or ""))
+
+
 class _Watch:
     def __init__(self, process: lldb.SBProcess, job: dict[str, Any], channel: Channel) -> None:
         self._process, self._job, self._channel = process, job, channel
         self._core: str | None = job.get("save_core")
         # From a stop that the compiler may yet recover from.
         self._provisional: dict[str, Any] | None = None
+        self._reader_failed = False  # and that stop was the bitcode reader's error
         self._provisional_core = f"{self._core}.{os.getpid()}.provisional" if self._core else None
 
     def _explain(
@@ -58,24 +69,37 @@ class _Watch:
                 compiler.warn(f"no core was saved: {describe(error)}")
             return answer(compiler, self._job, hung)
 
+    def _on_reader_error(self, thread: lldb.SBThread) -> None:
+        """Its references are freed before it is known whether the error is fatal."""
+        is_ours = reader_message(Memory(self._process), thread.GetFrameAtIndex(0))
+        if is_ours and self._channel.ask("failed"):
+            self._provisional = self._explain(thread, self._provisional_core)
+            self._reader_failed = True
+
+    def _confirm_provisional(self, provisional: dict[str, Any]) -> None:
+        if self._core and self._provisional_core and os.path.exists(self._provisional_core):
+            os.replace(self._provisional_core, self._core)
+        self._channel.send("report", **provisional)
+
     def _on_failure(self, thread: lldb.SBThread) -> None:
         target = self._process.GetTarget()
         is_first = self._channel.ask("failed")
         if is_first and breakpoints.stopped_at(thread, breakpoints.VERIFIER):
             self._provisional = self._explain(thread, self._provisional_core)
+            self._reader_failed = False
             breakpoints.disarm(target, breakpoints.VERIFIER)
             return
-        self._provisional = None
-        if is_first:
+        earlier, self._provisional = self._provisional, None
+        if is_first and earlier and self._reader_failed and _follows_from_reader_error(thread):
+            self._confirm_provisional(earlier)
+        elif is_first:
             self._channel.send("report", **self._explain(thread, self._core))
         breakpoints.disarm(target)
         _stop_only_for(self._process, ())
 
     def _on_exit(self) -> None:
         if self._provisional and self._process.GetExitStatus() and self._channel.ask("failed"):
-            if self._core and self._provisional_core and os.path.exists(self._provisional_core):
-                os.replace(self._provisional_core, self._core)
-            self._channel.send("report", **self._provisional)
+            self._confirm_provisional(self._provisional)
 
     def _follow(self) -> None:
         while True:
@@ -84,8 +108,14 @@ class _Watch:
             if not is_stopped(self._process):
                 self._on_exit()
                 return
-            if failed := next(filter(_has_failed, self._process), None):
+            stopped = list(filter(_has_failed, self._process))
+            readers = [t for t in stopped if breakpoints.stopped_at(t, breakpoints.READER_ERROR)]
+            for thread in readers:
+                self._on_reader_error(thread)
+            if failed := next((thread for thread in stopped if thread not in readers), None):
                 self._on_failure(failed)
+            elif readers:
+                continue
             elif (order := self._channel.ask("paused")) == "hang":
                 report = self._explain(self._process.GetSelectedThread(), self._core, hung=True)
                 self._channel.send("report", **report)

@@ -9,9 +9,13 @@ import re
 
 import lldb
 
+from lldb_helpers.diagnosis.forward_refs import reader_message
+from lldb_helpers.process.memory import Memory
+
 # Every breakpoint of the plugin has the name OURS, and one for its group.
 OURS = "lldb_helpers"
 FATAL_ERROR, OTHER_FAILURES, VERIFIER = (f"{OURS}_{n}" for n in ("fatal", "failures", "verifier"))
+READER_ERROR = f"{OURS}_reader"
 
 _FUNCTIONS = {
     # The other overloads all end up in this one.
@@ -23,6 +27,9 @@ _FUNCTIONS = {
         "__assert_rtn",
     ],
 }
+_READER_ERROR = "_ZN12_GLOBAL__N_117BitcodeReaderBase5errorERKN4llvm5TwineE"
+_STRING_ERROR = "_ZN4llvm11StringErrorC1ERKNS_5TwineESt10error_code"
+_CORRUPTED_BITCODE = 1
 _CHECK = re.compile(r"_ZN4llvm15VerifierSupport\d+(DebugInfo)?CheckFailed[EI][^.]*$")
 _PLAIN_CHECK = "CheckFailedERKNS_5TwineE"
 
@@ -139,6 +146,27 @@ def is_new_failure(frame: lldb.SBFrame, _location: object, _dict: object) -> boo
     return not _CHECK.match(caller.GetSymbol().GetMangledName() or "")
 
 
+class ReaderError(Resolver):
+    """the bitcode reader's error about forward references"""
+
+    def addresses(self, module: lldb.SBModule) -> list[lldb.SBAddress]:
+        # A stripped library shows only the constructor that the reader's errors end up in.
+        return entry_points(module, [_READER_ERROR]) or entry_points(module, [_STRING_ERROR])
+
+
+def is_about_references(frame: lldb.SBFrame, _location: object, _dict: object) -> bool:
+    """The reader's other errors say all that there is to say, and many are recovered from."""
+    code = frame.FindRegister("arg3").GetValueAsUnsigned(0) & 0xFFFFFFFF
+    if "StringError" in frame.GetSymbol().GetName() and code != _CORRUPTED_BITCODE:
+        return False
+    return reader_message(Memory(frame.GetThread().GetProcess()), frame) is not None
+
+
+def arm_reader(target: lldb.SBTarget) -> None:
+    created = arm(target, READER_ERROR, ReaderError)
+    created.SetScriptCallbackFunction(f"{__name__}.is_about_references")
+
+
 def arm_verifier(target: lldb.SBTarget) -> None:
     """The fatal error too: some failures bypass the checks, and shared libraries hide them all."""
     arm(target, VERIFIER, VerifierCheck).SetScriptCallbackFunction(f"{__name__}.is_new_failure")
@@ -148,3 +176,4 @@ def arm_verifier(target: lldb.SBTarget) -> None:
 def arm_all(target: lldb.SBTarget) -> None:
     arm_verifier(target)
     arm(target, OTHER_FAILURES, OtherFailures)
+    arm_reader(target)

@@ -12,6 +12,7 @@ from lldb_helpers.commands.registry import run_command
 from lldb_helpers.diagnosis.explain import explain
 from lldb_helpers.diagnosis.failing_check import failing_check_report
 from lldb_helpers.diagnosis.failure import classify
+from lldb_helpers.diagnosis.forward_refs import reader_message
 from lldb_helpers.errors import describe, wants_traceback
 from lldb_helpers.llvm.compiler import Compiler
 from lldb_helpers.process.snapshot import Snapshot
@@ -19,6 +20,12 @@ from lldb_helpers.report.terminal import one_line
 from lldb_helpers.report.text import culprits_text, report_text
 
 _CLASS = f"{__name__}.ExplainOnStop"
+_announcements: dict[int, tuple[str, int]] = {}  # by thread
+
+
+def announce(thread: lldb.SBThread, text: str, frame: int) -> None:
+    """For a breakpoint's callback: what to print, and which frame to select, once it stops."""
+    _announcements[thread.GetThreadID()] = (text, frame)
 
 
 def _hook_ids(debugger: lldb.SBDebugger) -> list[str]:
@@ -39,6 +46,8 @@ def remove(debugger: lldb.SBDebugger) -> None:
 def _is_failure_stop(thread: lldb.SBThread) -> bool:
     """Not a step through report_fatal_error, say, nor one of the user's own breakpoints."""
     by_signal = thread.GetStopReason() in (lldb.eStopReasonSignal, lldb.eStopReasonException)
+    if breakpoints.stopped_at(thread, breakpoints.READER_ERROR):
+        return True
     is_armed = bool(breakpoints.named(thread.GetProcess().GetTarget(), breakpoints.FATAL_ERROR))
     return is_armed and (by_signal or breakpoints.stopped_at(thread, breakpoints.OURS))
 
@@ -47,7 +56,7 @@ def _explain_stop(thread: lldb.SBThread) -> str:
     snapshot = Snapshot(thread.GetProcess())
     stack = snapshot.stack(thread)
     failure = classify(snapshot, stack)
-    if failure.kind == "none":
+    if failure.kind == "none" and not reader_message(snapshot.memory, thread.GetFrameAtIndex(0)):
         return ""
     colour = uses_colour(snapshot.target.GetDebugger())
     with Compiler(snapshot, stack) as compiler:
@@ -67,8 +76,12 @@ class ExplainOnStop:
 
     def handle_stop(self, context: lldb.SBExecutionContext, stream: lldb.SBStream) -> bool:
         try:
-            if _is_failure_stop(context.GetThread()):
-                stream.Print(_explain_stop(context.GetThread()))
+            thread = context.GetThread()
+            if announced := _announcements.pop(thread.GetThreadID(), None):
+                stream.Print(announced[0])
+                thread.SetSelectedFrame(announced[1])
+            elif _is_failure_stop(thread):
+                stream.Print(_explain_stop(thread))
         except Exception as error:
             if wants_traceback(error):
                 raise
