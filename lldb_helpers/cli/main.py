@@ -20,6 +20,8 @@ SUBCOMMANDS = {
     "run": "run a command, and explain it if it crashes",
     "core": "explain a core dump",
     "bisect": "find the pass that makes a compile fail",
+    "triage": "group many cores and reports by bug",
+    "reduce": "shrink a bundle's module while it still fails",
     "doctor": "check that everything needed is installed and works",
 }
 # `run` passes on the command's status, so its own failures need one that commands don't use.

@@ -45,6 +45,7 @@ def main(debugger: lldb.SBDebugger, descriptor: int) -> None:
     try:
         job = channel.receive()
         debugger.SetAsync(False)
+        run_command(debugger, "script import lldb_helpers")  # lldb finds callbacks by this name
         for setting in _SETTINGS:
             run_command(debugger, f"settings set {setting}")
         task = importlib.import_module(f"lldb_helpers.commands.batch_{job['task']}")

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from lldb_helpers.diagnosis.advice import next_steps
+from lldb_helpers.diagnosis.back_end import add_back_end
 from lldb_helpers.diagnosis.backtrace import backtrace
+from lldb_helpers.diagnosis.bookkeeping import add_bookkeeping
 from lldb_helpers.diagnosis.broken_ir import add_verdict, rerun_verifier
 from lldb_helpers.diagnosis.culprit import find_culprit, instruction_in_play
 from lldb_helpers.diagnosis.failure import Failure, classify, refine_kind
@@ -11,6 +13,7 @@ from lldb_helpers.diagnosis.functions import describe_function, instructions_by_
 from lldb_helpers.diagnosis.message import failure_message
 from lldb_helpers.diagnosis.passes import RunningPass, pass_entries, running_pass
 from lldb_helpers.diagnosis.signature import signature
+from lldb_helpers.diagnosis.swift import add_swift
 from lldb_helpers.llvm.compiler import Compiler
 from lldb_helpers.report.model import CERTAIN, Function, Report
 
@@ -80,7 +83,9 @@ def explain(compiler: Compiler, hung: bool = False) -> Report:
     entries = compiler.entries[:_MAX_ENTRIES]
     report.stack_entries = list(filter(None, map(compiler.entry_text, reversed(entries))))
     _add_function(report, compiler, failure, running)
+    for add in (add_back_end, add_bookkeeping, add_swift):
+        add(report, compiler, failure, running)
     report.signature = signature(report, compiler.stack.frames[failure.origin :])
     report.warnings = compiler.warnings
-    report.next_steps = next_steps(report)
+    report.next_steps = report.next_steps or next_steps(report)
     return report

@@ -9,6 +9,7 @@ from lldb_helpers.llvm.compiler import Compiler
 from lldb_helpers.llvm.pretty_stack import Entry
 from lldb_helpers.process.memory import WORD, decode
 from lldb_helpers.process.stack import Frame
+from lldb_helpers.replay.engine import STREAM
 from lldb_helpers.report.backtrace import shorten
 
 _ENTRY = re.compile(
@@ -31,6 +32,7 @@ _PASS_ENTRY_POINT = re.compile(
 _PASS_MODEL = re.compile(r"llvm::detail::PassModel<[^,]+, (.+?)(<.*?)?, llvm::.*>::run\(")
 _NOT_A_PASS = re.compile(r"PassModel|AnalysisManager|^MachineFunctionPass$|Analysis$")
 _NAME_FOR_CLASS = "_ZN4llvm28PassInstrumentationCallbacks23getPassNameForClassNameENS_9StringRefE"
+_PRINT_PASS_NAMES = "_ZN4llvm11PassBuilder14printPassNamesERNS_11raw_ostreamE"  # ignores `this`
 _LEGACY_ENTRY = "PassManagerPrettyStackEntry"
 _RUN_SLOT, _NAME_SLOTS = 2, (4, 3)  # LLVM 14 put printPipeline before name
 _MAX_NAME = 1024
@@ -130,12 +132,23 @@ def _registered_name(compiler: Compiler, entry: Entry, class_name: str) -> str |
     return decode(compiler.engine.read(name.value, name.second_value))
 
 
-def _name_in_pipeline(words: list[str], class_name: str) -> str | None:
-    """`gvn-sink` for GVNSinkPass, if the user's pipeline has such a name."""
+def _spelled_like(class_name: str, names: list[str]) -> str | None:
+    """`gvn-sink` for GVNSinkPass."""
     wanted = class_name.lower().removesuffix("pass")
-    pipelines = [word for word in words if word.startswith("-") or "(" in word or "," in word]
-    names = (name for word in pipelines for name in re.findall(r"[a-z][-a-z0-9]*", word))
     return next((name for name in names if name.replace("-", "") == wanted), None)
+
+
+def _name_in_pipeline(words: list[str], class_name: str) -> str | None:
+    pipelines = " ".join(word for word in words if re.search(r"^-|[(,]", word))
+    return _spelled_like(class_name, re.findall(r"[a-z][-a-z0-9]*", pipelines))
+
+
+def _name_among_all(compiler: Compiler, class_name: str) -> str | None:
+    """Before LLVM 19 nothing maps a class to its name, but most names spell their class."""
+    if class_name == "VerifierPass":
+        return "verify"
+    listed = compiler.call(_PRINT_PASS_NAMES, 0, STREAM, seconds=1.0).text
+    return _spelled_like(class_name, re.findall(r"^  ([-\w]+)", listed, re.MULTILINE))
 
 
 def running_pass(compiler: Compiler, first: int) -> RunningPass:
@@ -165,6 +178,7 @@ def running_pass(compiler: Compiler, first: int) -> RunningPass:
     if not name and spelled and class_name:  # loop and CGSCC passes get no entry of their own
         name = innermost and _registered_name(compiler, innermost.entry, spelled)
         name = name or _name_in_pipeline([pipeline, *compiler.snapshot.command[1:]], class_name)
+        name = name or _name_among_all(compiler, class_name)
     only_one = re.fullmatch(r"loop(?:-mssa)?\(([-\w]+)\)", pipeline)
     name = name or class_name or (only_one and only_one[1])
     return RunningPass(name and _bare(name), class_name, inside, managers)

@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from lldb_helpers.llvm.compiler import Compiler
+from lldb_helpers.llvm.compiler import NO_SYMBOL, Compiler
 from lldb_helpers.llvm.ir import IR, IRObject, Members
 from lldb_helpers.llvm.rings import relinked
 from lldb_helpers.process.memory import WORD
@@ -21,6 +21,8 @@ _SLOT_TRACKER_BYTES = 512
 _PRINT_AS_OPERAND = "_ZNK4llvm5Value14printAsOperandERNS_11raw_ostreamEbPKNS_6ModuleE"
 _MODULE_PRINT = "_ZNK4llvm6Module5printERNS_11raw_ostreamEPNS_24AssemblyAnnotationWriterEbb"
 _SECONDS_PER_FUNCTION = 0.002  # numbering metadata takes a pass over the whole module
+_CHECKED_BYTES = 1 << 20
+_MAX_WARNINGS = 3
 # Debug records and the later lines of a switch or invoke are indented further.
 _INSTRUCTION_LINE = re.compile(r"  [^ \]]")
 _STRING = re.compile(r'"[^"]*"')
@@ -82,20 +84,27 @@ def mended(compiler: Compiler, ir: IR, module: int, functions: list[IRObject]) -
         yield bool(damaged)
 
 
+def _wild_operands(compiler: Compiler, ir: IR, function: IRObject) -> list[int]:
+    """Warns of the operands that aren't Values at all, and gives their slots."""
+    memory, context = compiler.memory, compiler.memory.word(function.module)
+    slots = (slot for each in ir.body(function.address) for slot in ir.operand_slots(each))
+    wild = [s for s in slots if memory.word(s) and ir.context_of(memory.word(s)) != context]
+    for slot in wild[:_MAX_WARNINGS]:
+        where = describe(ir, function)
+        compiler.warn(f"corrupt IR: an operand in {where} has bad address {memory.word(slot):#x}")
+    return wild
+
+
 @contextlib.contextmanager
-def _isolated(compiler: Compiler, ir: IR, function: IRObject) -> Iterator[None]:
+def _isolated(compiler: Compiler, ir: IR, function: IRObject, wild: list[int]) -> Iterator[None]:
     """In the copy, hides what can stop the printer before its first word.
 
     It starts by numbering the whole module, which reads every function and every callee.
     """
     engine, memory = compiler.engine, compiler.memory
-    slots = [slot for each in ir.body(function.address) for slot in ir.operand_slots(each)]
-    context = memory.word(function.module)
-    wild = [slot for slot in slots if ir.context_of(memory.word(slot)) != context]
     node = function.address + ir.layout.function.node
     with relinked(engine, memory, ir.functions(function.module).sentinel, [node]):
-        for slot in filter(memory.word, wild):
-            compiler.warn(f"corrupt IR: an operand has bad address {memory.word(slot):#x}")
+        for slot in wild:
             engine.write(slot, bytes(WORD))
         yield
         for slot in wild:
@@ -129,14 +138,17 @@ def _has_dangling_operand(text: str) -> bool:
 
 def print_function(compiler: Compiler, ir: IR, function: IRObject) -> Printed:
     """Whatever falls short is added to the compiler's warnings."""
-    if not compiler.engine.can_call:
+    engine = compiler.engine
+    if not engine.can_call:
         return Printed(None, False)
     name, seconds = describe(ir, function), deadline_for(ir, function.module)
     with contextlib.ExitStack() as changes:
         damaged = changes.enter_context(mended(compiler, ir, function.module, [function]))
         first = result = print_value(compiler, function.address, function.module, seconds)
-        if first.problem and not first.text and compiler.engine.works_on_copy:
-            changes.enter_context(_isolated(compiler, ir, function))
+        is_quick = len(first.text) < _CHECKED_BYTES  # readable junk can print without a fault
+        wild = _wild_operands(compiler, ir, function) if first.problem or is_quick else []
+        if first.problem not in (None, NO_SYMBOL) and not first.text and engine.works_on_copy:
+            changes.enter_context(_isolated(compiler, ir, function, wild))
             result = print_value(compiler, function.address, function.module)
         text = result.text
         if text and result.problem:
@@ -145,9 +157,9 @@ def print_function(compiler: Compiler, ir: IR, function: IRObject) -> Printed:
         outcome = "corrupt IR: LLVM's printer failed on" if text else "no IR for"
         compiler.warn(f"{outcome} {name}: {first.problem}")
     dangling = _has_dangling_operand(text)
-    if dangling and not first.problem:
+    if dangling and not wild and not first.problem:
         compiler.warn(f"corrupt IR: an operand in {name} is null, erased or in no function")
-    return Printed(text or None, not (first.problem or damaged or dangling))
+    return Printed(text or None, not (first.problem or damaged or dangling or wild))
 
 
 def print_module(compiler: Compiler, ir: IR, module: int) -> Printed:
@@ -155,6 +167,9 @@ def print_module(compiler: Compiler, ir: IR, module: int) -> Printed:
         return Printed(None, False)
     seconds = 4 * deadline_for(ir, module)
     functions = [ir.function_at(module, f) for f in ir.functions(module).positions]
+    if not compiler.symbols.address(_MODULE_PRINT) and compiler.symbols.address(_VALUE_PRINT):
+        compiler.warn("the linker dropped Module::print from this binary; only functions are shown")
+        return Printed(_finish_module(compiler, ir, functions, ""), False)
     # Checking every list costs more than printing does, so is left until that has gone wrong.
     first = result = compiler.call(_MODULE_PRINT, module, STREAM, seconds=seconds / 4)
     damaged = False
@@ -171,7 +186,7 @@ def print_module(compiler: Compiler, ir: IR, module: int) -> Printed:
 def _finish_module(compiler: Compiler, ir: IR, functions: list[IRObject], partial: str) -> str:
     """Starts again at the function in which the printer failed, one call for each."""
     starts = [found.start() for found in re.finditer(r"^(define|declare) ", partial, re.MULTILINE)]
-    parts = [partial[: starts[-1]] if starts else partial + "\n"]
+    parts = [partial[: starts[-1]] if starts else partial and partial + "\n"]
     deadline = time.monotonic() + 2 * CALL_SECONDS
     for function in functions[max(0, len(starts) - 1) :]:
         if time.monotonic() > deadline:

@@ -62,7 +62,10 @@ class Symbols:
         file_name = os.path.basename(module.GetFileSpec().fullpath or "")
         if not symbol.IsValid():
             return Location(None, None, file_name, resolved.GetFileAddress(), None)
-        name, start = symbol.GetName(), symbol.GetStartAddress()
+        name, start = (
+            re.sub(r"@@?[A-Z][\w.]*$", "", symbol.GetName() or ""),
+            symbol.GetStartAddress(),
+        )
         return Location(
             None if not name or name.startswith("___lldb_unnamed_symbol") else name,
             start.GetLoadAddress(self._target),

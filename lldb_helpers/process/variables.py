@@ -102,11 +102,13 @@ def lookup(frames: list[Frame], what: str) -> tuple[Frame, lldb.SBValue]:
 
     It is never evaluated as an expression, which could run code in the process.
     """
+    # For a reference, lldb's `&` gives where the reference is kept. The object is what is meant.
+    path = re.sub(r"^&\*?", "", what)
     for frame in frames:
-        if what.startswith("$"):
-            value = frame.handle.FindRegister(what[1:])
+        if path.startswith("$"):
+            value = frame.handle.FindRegister(path[1:])
         else:
-            value = frame.handle.GetValueForVariablePath(what, lldb.eNoDynamicValues)
+            value = frame.handle.GetValueForVariablePath(path, lldb.eNoDynamicValues)
         if value.IsValid() and value.GetType().IsValid():
             if value.GetError().Fail():
                 raise HelperError(f"{what} is not available in frame #{frame.index}; try another")

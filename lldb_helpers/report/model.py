@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from lldb_helpers.report.sdnodes import SDNode
+from lldb_helpers.report.worklists import ForwardRef, Worklist
+
 SCHEMA = 1
 SIGNATURE_VERSION = 1
 CERTAIN, LIKELY = "certain", "likely"
@@ -29,36 +32,6 @@ class Finding:
     line: int | None = None  # of `instruction`, in the function's `ir`
     source: str | None = None
     details: list[str] = field(default_factory=list)
-
-
-@dataclass
-class SDNode:
-    address: str = ""
-    opcode: str | None = None
-    deleted: bool = False
-    text: str | None = None
-    frame: int | None = None
-    variable: str | None = None
-
-
-@dataclass
-class WorklistEntry:
-    address: str = ""
-    state: str = ""
-    text: str | None = None
-
-
-@dataclass
-class Worklist:
-    name: str = ""
-    entries: list[WorklistEntry] = field(default_factory=list)
-
-
-@dataclass
-class ForwardRef:
-    id: int = 0
-    function: str | None = None
-    origin: str | None = None
 
 
 @dataclass
@@ -95,3 +68,4 @@ class Report:
     backtrace: list[BacktraceRow] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     next_steps: list[str] = field(default_factory=list)
+    reproduces: bool | None = None  # whether the bundle's repro.sh did, when it was tried

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 
+from lldb_helpers.report.back_end_text import back_end_lines
 from lldb_helpers.report.backtrace import backtrace_table
+from lldb_helpers.report.bookkeeping_text import bookkeeping_lines
 from lldb_helpers.report.listing import listing
 from lldb_helpers.report.model import Finding, Function, Report
 from lldb_helpers.report.terminal import BOLD, YELLOW, escape, one_line, paint, table
@@ -143,10 +145,15 @@ def _footer(report: Report, colour: bool) -> list[str]:
 def report_text(report: Report, colour: bool = False) -> str:
     function = report.function
     lines = [paint(_headline(report), BOLD, colour), *_facts(report)]
+    sections = back_end_lines(report, colour) + bookkeeping_lines(report, colour)
+    lines += sections
     if function:
-        lines += _ir_lines(function, _findings_of(report, function), colour, _IR_ROOM)
+        in_ir = [] if report.machine_ir else _findings_of(report, function)
+        lines += _ir_lines(function, in_ir, colour, _IR_ROOM // 2 if sections else _IR_ROOM)
     lines += _other_findings(report)
-    if report.backtrace and not (report.findings or (function and report.kind == "isel")):
+    if report.backtrace and not (
+        report.findings or sections or (function and report.kind == "isel")
+    ):
         count = _FRAMES if function and function.ir else _FRAMES_WITHOUT_IR
         lines += ["", backtrace_table(report.backtrace[:count])]
     return "\n".join(lines + _footer(report, colour)) + "\n"
