@@ -1,0 +1,143 @@
+"""Installs lldb_helpers for the current user, with no need for root.
+
+The package goes in ~/.local/share/lldb-helpers, with tabulate beside it if lldb's Python has none.
+The CLI goes in ~/.local/bin, and one marked block in ~/.lldbinit loads the plugin.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+sys.path.insert(0, str(CHECKOUT))
+
+from lldb_helpers.cli.debugger import find_lldb  # noqa: E402
+from lldb_helpers.errors import HelperError, describe  # noqa: E402
+from lldb_helpers.report.files import replacing  # noqa: E402
+
+HOME = Path.home()
+LIBRARY = Path(os.environ.get("XDG_DATA_HOME") or HOME / ".local/share", "lldb-helpers")
+PROGRAM = HOME / ".local/bin/lldb-helpers"
+INIT_FILE = HOME / ".lldbinit"
+BEGIN, END = b"# >>> lldb_helpers >>>", b"# <<< lldb_helpers <<<"
+BLOCK = re.compile(rb"(?ms)^%b.*?^%b[^\n]*\n?" % (BEGIN, END))
+OUR_PROGRAM = "# Written by lldb_helpers' install.sh."
+
+
+def succeeds(*command: str | Path, cwd: str | None = None) -> bool:
+    found = shutil.which(str(command[0]))
+    return bool(found) and not subprocess.run(command, cwd=cwd, capture_output=True).returncode
+
+
+def python_of(lldb: str) -> str:
+    """Inside lldb, sys.executable is not it."""
+    info = subprocess.run([lldb, "--print-script-interpreter-info"], capture_output=True).stdout
+    try:
+        return shutil.which(json.loads(info)["executable"]) or sys.executable
+    except (ValueError, KeyError):
+        return sys.executable
+
+
+def add_tabulate(python: str, folder: Path) -> None:
+    """The system's Python refuses a plain `pip install`, and may have no pip at all."""
+    if succeeds(python, "-I", "-c", "import tabulate"):
+        return
+    print("Fetching tabulate, which lldb's Python lacks.")
+    # This release runs on every Python that we do, whichever of them fetches it.
+    install = ("-m", "pip", "install", "--no-deps", "--target", str(folder), "tabulate==0.9.0")
+    if succeeds(python, *install) or succeeds(sys.executable, *install):
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        if succeeds("apt-get", "download", "python3-tabulate", cwd=scratch):
+            succeeds("dpkg", "-x", next(Path(scratch).glob("*.deb")), scratch)
+        for found in Path(scratch).glob("usr/lib/python3/dist-packages/tabulate*"):
+            shutil.move(found, folder)
+    if not any(folder.glob("tabulate*")):
+        raise HelperError(f"tabulate could not be fetched; install it for {python} and try again")
+
+
+def read_init_file() -> bytes:
+    text = INIT_FILE.read_bytes() if INIT_FILE.exists() else b""
+    blocks = BLOCK.findall(text)
+    if not text.count(BEGIN) == text.count(END) == len(blocks):
+        raise HelperError(
+            f"{INIT_FILE} has half of our block; remove its marker line and try again"
+        )
+    return text
+
+
+def write_file(path: Path, text: bytes, new_mode: int) -> None:
+    mode = path.stat().st_mode & 0o777 if path.exists() else new_mode
+    with replacing(str(path), mode) as file:
+        file.write(text)
+
+
+def program_is_ours() -> bool:
+    return PROGRAM.is_file() and OUR_PROGRAM.encode() in PROGRAM.read_bytes()
+
+
+def install(lldb: str) -> None:
+    python, settings = python_of(lldb), read_init_file()
+    if os.path.lexists(PROGRAM) and not program_is_ours():
+        raise HelperError(f"{PROGRAM} exists and isn't ours; remove it and try again")
+    LIBRARY.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=LIBRARY.parent) as scratch:
+        staged = Path(scratch, "new")
+        ignored = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(CHECKOUT / "lldb_helpers", staged / "lldb_helpers", ignore=ignored)
+        add_tabulate(python, staged)
+        if LIBRARY.exists():
+            LIBRARY.rename(Path(scratch, "old"))
+        staged.rename(LIBRARY)
+
+    start = "import sys; sys.path[0] = sys.argv.pop(1); import lldb_helpers.__main__"
+    command = shlex.join([python, "-c", start, str(LIBRARY)])
+    PROGRAM.parent.mkdir(parents=True, exist_ok=True)
+    write_file(PROGRAM, os.fsencode(f'#!/bin/sh\n{OUR_PROGRAM}\nexec {command} "$@"\n'), 0o777)
+
+    # By name, since lldb's `command script import PATH` can't take every path.
+    lines = f"script import sys; sys.path.insert(1, {str(LIBRARY)!a})\n"
+    block = b"%b\n%bcommand script import lldb_helpers\n%b\n" % (BEGIN, lines.encode(), END)
+    updated, found = BLOCK.subn(lambda _: block, settings)
+    write_file(INIT_FILE, updated if found else block + settings, 0o666)
+    print(f"Installed in {LIBRARY}, and loaded by {INIT_FILE}. Try `lldb-helpers doctor`.")
+    if str(PROGRAM.parent) not in os.get_exec_path():
+        print(f"Add {PROGRAM.parent} to PATH first.")
+
+
+def uninstall() -> None:
+    rest, found = BLOCK.subn(b"", read_init_file())
+    if found and (rest or INIT_FILE.is_symlink()):
+        write_file(INIT_FILE, rest, 0o666)
+    elif found:
+        INIT_FILE.unlink()
+    if program_is_ours():
+        PROGRAM.unlink()
+    shutil.rmtree(LIBRARY, ignore_errors=True)
+    print("Uninstalled.")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="install.sh", description=__doc__)
+    parser.add_argument("--uninstall", action="store_true", help="undo it all")
+    parser.add_argument("--lldb", metavar="FILE", help="the debugger to install for")
+    args = parser.parse_args()
+    try:
+        uninstall() if args.uninstall else install(find_lldb(args.lldb))
+    except (HelperError, OSError) as error:
+        print(f"install.sh: {describe(error)}", file=sys.stderr)
+        return 2
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
