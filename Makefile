@@ -5,7 +5,7 @@ PYTHON ?= $(if $(wildcard /etc/debian_version),/usr/bin/python3,python3)
 PYTEST := "$(VENV)/bin/python" -m pytest -n auto --dist worksteal
 
 .NOTPARALLEL:
-.PHONY: demo test test-all lint compilers demo-programs setup venv
+.PHONY: demo test test-all damage bench lint compilers demo-programs setup venv
 
 demo:
 	@scripts/setup.sh demo
@@ -17,6 +17,12 @@ test: lint compilers
 test-all: lint compilers
 	for installer in scripts/install-*.sh; do "$$installer" || exit; done
 	LLDB_HELPERS_REQUIRE_TOOLS=1 $(PYTEST)
+
+damage: venv
+	DAMAGE_SEEDS=$(or $(SEEDS),100) $(PYTEST) tests/integration/test_damage.py
+
+bench: venv compilers
+	"$(VENV)/bin/python" -m benchmarks
 
 lint: venv
 	"$(VENV)/bin/ruff" check

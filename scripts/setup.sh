@@ -6,9 +6,10 @@ packages="python3 python3-tabulate lldb-19 python3-lldb-19 gcc libc6-dev llvm-19
 case ${1:-} in
 demo) ;;
 test | all)
-    packages="$packages python3-venv git llvm-14 llvm-16 llvm-22 clang-19 clang-22 lld-19"
+    packages="$packages python3-venv git llvm-14 llvm-16 llvm-22 clang-14 clang-19 clang-22 lld-19"
     packages="$packages llvm-14-dev llvm-16-dev llvm-19-dev llvm-22-dev libstdc++-12-dev"
-    packages="$packages binutils gdb graphviz xz-utils zstd lz4 ca-certificates"
+    packages="$packages binutils gdb graphviz xz-utils zstd lz4 ca-certificates procps"
+    [ "$1" = test ] || packages="$packages debootstrap patchelf"
     ;;
 *)
     echo "setup.sh: unknown tier '${1:-}'; use demo, test or all" >&2

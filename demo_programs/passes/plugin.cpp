@@ -27,6 +27,7 @@ static void registerPasses(PassBuilder &Builder) {
   add<ModulePassManager, SegvModulePass>(Builder, "segv-module");
   add<FunctionPassManager, DivideByZeroPass>(Builder, "divide-by-zero");
   add<FunctionPassManager, BreakDominancePass>(Builder, "break-dominance");
+  add<FunctionPassManager, DropTerminatorPass>(Builder, "drop-terminator");
   add<ModulePassManager, BreakModulePass>(Builder, "break-module");
   add<FunctionPassManager, MiscompilePass>(Builder, "miscompile");
   add<FunctionPassManager, UnmappedOperandPass>(Builder, "unmapped-operand");

@@ -30,6 +30,16 @@ struct BreakDominancePass : PassInfoMixin<BreakDominancePass> {
   }
 };
 
+// Leaves a block with no terminator, which the verifier rejects before it starts its checks.
+struct DropTerminatorPass : PassInfoMixin<DropTerminatorPass> {
+  PreservedAnalyses run(Function &F, FunctionAnalysisManager &) {
+    if (!isVictim(F))
+      return PreservedAnalyses::all();
+    F.back().getTerminator()->eraseFromParent();
+    return PreservedAnalyses::none();
+  }
+};
+
 // Adds a common global that is not zero. Every function stays valid.
 struct BreakModulePass : PassInfoMixin<BreakModulePass> {
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &) {

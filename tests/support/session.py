@@ -12,6 +12,7 @@ from lldb_helpers.cli.debugger import find_lldb
 from lldb_helpers.errors import HelperError
 from support.tools import ROOT, environment, missing
 
+PROMPT = "(lldb) "
 _ESCAPES = re.compile(r"\x1b(\[[0-9;?]*[A-Za-z]|[78])")
 
 
@@ -43,7 +44,7 @@ class Lldb:
         )
         self.child.delaybeforesend = None
         self._typed = 0
-        self.child.expect_exact("(lldb) ")
+        self.child.expect_exact(PROMPT)
         self.startup = self.type("settings set auto-confirm true")
         if imports:
             self.ok(f"command script import {shlex.quote(str(ROOT / 'lldb_helpers'))}")
@@ -57,19 +58,28 @@ class Lldb:
             self.child.expect([pexpect.EOF, pexpect.TIMEOUT], timeout=10)
         self.child.close(force=True)
 
-    def _read_to_prompt(self, earlier=""):
+    def _read_to_prompt(self, earlier, patience=120):
         """lldb redraws its prompt at odd times, so a line that we have it print marks the end."""
-        self._typed += 1
-        self.child.sendline(f"script print('end', {self._typed}, sep='#')")
-        self.child.expect_exact(f"end#{self._typed}\r\n")
+        for _ in range(120 // patience):
+            self._typed += 1
+            self.child.sendline(f"script print('end', {self._typed}, sep='#')")
+            marker = f"end#{self._typed}\r\n"
+            if self.child.expect_exact([marker, pexpect.TIMEOUT], patience) == 0:
+                break
+        else:
+            raise TimeoutError(self.child.before)
         text = _ESCAPES.sub("", earlier + self.child.before).replace("\r", "")
+        # What is typed ahead of a prompt is echoed in the middle of it.
+        self.child.expect_exact(PROMPT)
         assert "Traceback (most recent call last)" not in text, text
-        return re.sub(r"(\(lldb\) )*script print\('end'.*\n|^(\(lldb\) )+", "", text, flags=re.M)
+        return re.sub(r"script print\('end'.*\n|end#\d+\n", "", text.replace(PROMPT, ""))
 
     def type(self, line):
         """What a command prints, without the echo of the command."""
         self.child.sendline(line)
-        return self._read_to_prompt().replace(line + "\n", "")
+        self.child.expect_exact("\n" + PROMPT)
+        output = self._read_to_prompt(self.child.before + "\n")
+        return output.replace(line + "\n", "") if line else output
 
     def ok(self, line):
         output = self.type(line)
@@ -80,7 +90,8 @@ class Lldb:
         """For a command that runs the process: all that is printed up to its next stop or exit."""
         self.child.sendline(line)
         self.child.expect(r"Process \d+ (stopped|exited with status)")
-        return self._read_to_prompt(self.child.before + self.child.after)
+        # Just after a stop, a line may still go to the process, so it may need typing again.
+        return self._read_to_prompt(self.child.before + self.child.after, patience=2)
 
     def launch(self, *command):
         self.ok(f"target create {shlex.quote(str(command[0]))}")

@@ -1,0 +1,68 @@
+import unicodedata
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from lldb_helpers.report.backtrace import fold, shorten
+from lldb_helpers.report.listing import listing
+from lldb_helpers.report.model import BacktraceRow, Finding, Function, Report
+from lldb_helpers.report.text import culprits_text, report_text
+
+seeded = settings(derandomize=True, max_examples=100, deadline=None, database=None)
+
+
+@pytest.mark.parametrize(
+    ("symbol", "short"),
+    [
+        ("llvm::Value::print(llvm::raw_ostream&, bool) const", "llvm::Value::print"),
+        ("void llvm::Visitor<A<B>, void>::visit<C>(C, C)", "llvm::Visitor<...>::visit<...>"),
+        ("(anonymous namespace)::Verifier::visit(llvm::Instruction&)", "Verifier::visit"),
+        ("llvm::operator<<(llvm::raw_ostream&, llvm::Twine const&)", "llvm::operator<<"),
+        ("llvm::function_ref<void ()>::operator()() const", "llvm::function_ref<...>::operator()"),
+        ("main", "main"),
+    ],
+)
+def test_shorten(symbol, short):
+    assert shorten(symbol) == short
+
+
+def test_fold():
+    frames = ["leaf", *["a", "b", "b"] * 1000, "a", "pass", "main"]
+    shown = [(frames[index], repeats) for index, repeats in fold(frames)]
+    assert shown == [
+        ("leaf", 1),
+        *[("a", 1000), ("b", 1000), ("b", 1000)],
+        *[("a", 1), ("pass", 1), ("main", 1)],
+    ]
+
+
+@seeded
+@given(st.lists(st.integers(0, 2), max_size=60))
+def test_folding_accounts_for_every_frame(frames):
+    shown = fold(frames)
+    for value in range(3):
+        assert sum(n for index, n in shown if frames[index] == value) == frames.count(value)
+
+
+def test_long_ir_is_cut_around_the_mark():
+    body = [f"  %{n} = add i32 0, {n}" for n in range(500)]
+    text = "\n".join(["define void @f() {", "entry:", *body, "}"])
+    lines, is_cut = listing(text, [303], room=20)
+    assert is_cut
+    assert len(lines) <= 23
+    assert lines[:2] == ["    define void @f() {", "    entry:"]
+    assert "  >>  %300 = add i32 0, 300" in lines
+
+
+@seeded
+@given(st.text(st.characters(max_codepoint=0x2070), min_size=1, max_size=12))
+def test_the_process_cannot_drive_the_terminal(text):
+    function = Function(text, text, text, text, text, text, True, 1)
+    findings = [Finding(name, text, text, None, text, [text]) for name in (text, None, text + "2")]
+    rows = [BacktraceRow(0, text, text, text, text)]
+    common = {"message": text, "pass_name": text, "warnings": [text], "next_steps": [text]}
+    verifier = Report(kind="verifier", function=function, findings=findings, **common)
+    crash = Report(kind="segfault", function=function, backtrace=rows, signal=text, **common)
+    shown = report_text(verifier) + culprits_text(verifier) + report_text(crash)
+    assert {c for c in shown if unicodedata.category(c) in ("Cc", "Cs")} <= {"\n", "\t"}
