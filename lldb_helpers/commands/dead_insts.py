@@ -19,7 +19,7 @@ from lldb_helpers.commands.invocation import Invocation
 from lldb_helpers.diagnosis.failure import Failure, classify
 from lldb_helpers.diagnosis.passes import running_pass
 from lldb_helpers.diagnosis.worklist_changes import Sighting, changes, sightings
-from lldb_helpers.diagnosis.worklist_entries import complete, survey
+from lldb_helpers.diagnosis.worklist_entries import complete, is_watched, survey
 from lldb_helpers.diagnosis.worklist_search import (
     DEAD_INSTS,
     UNNAMED,
@@ -121,8 +121,10 @@ def _watch(invocation: Invocation, what: str | None) -> None:
     elif what not in (None, DEAD_INSTS):
         raise HelperError(f"{what} doesn't exist yet; stop inside its pass, and watch it there")
     if what in (None, DEAD_INSTS):
-        erase_watch.watch_sroa(invocation.target)
+        is_loaded = erase_watch.watch_sroa(invocation.target)
         invocation.print("Will stop when SROA erases an instruction that DeadInsts still lists.")
+        if invocation.target.GetNumModules() and not is_loaded:
+            invocation.print("No symbol of SROA is loaded yet; a stripped one can't be watched.")
     stop_hook.install(invocation.debugger)
 
 
@@ -133,6 +135,6 @@ def run(invocation: Invocation, args: argparse.Namespace) -> None:
     with invocation.selection() as (selected, frames):
         stack = selected.stack
     # An allocation in the process could hide the very reuse that a watch is waiting for.
-    may_run_code = not erase_watch.is_armed(invocation.target)
+    may_run_code = not is_watched(invocation.target)
     with Compiler(invocation.snapshot, stack, may_run_code) as compiler:
         _show(invocation, compiler, _wanted(compiler, frames, args.what), args)

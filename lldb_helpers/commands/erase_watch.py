@@ -16,7 +16,15 @@ from lldb_helpers.commands import breakpoints, stop_hook
 from lldb_helpers.commands.invocation import uses_colour
 from lldb_helpers.diagnosis.failure import classify
 from lldb_helpers.diagnosis.passes import running_pass
-from lldb_helpers.diagnosis.worklist_entries import ERASURES, Erasure, complete, survey, value_text
+from lldb_helpers.diagnosis.worklist_entries import (
+    ERASURES,
+    WATCH,
+    Erasure,
+    complete,
+    is_watched,
+    survey,
+    value_text,
+)
 from lldb_helpers.diagnosis.worklist_progress import ERASES, loop_position
 from lldb_helpers.diagnosis.worklist_search import (
     DEAD_INSTS,
@@ -26,7 +34,7 @@ from lldb_helpers.diagnosis.worklist_search import (
     named_worklists,
 )
 from lldb_helpers.errors import HelperError
-from lldb_helpers.llvm.compiler import Compiler
+from lldb_helpers.llvm.compiler import NO_SYMBOL, Compiler
 from lldb_helpers.process.memory import Unreadable
 from lldb_helpers.process.snapshot import Snapshot
 from lldb_helpers.process.stack import Frame
@@ -36,7 +44,7 @@ from lldb_helpers.report.bookkeeping_text import worklist_lines
 from lldb_helpers.report.terminal import BOLD, one_line, paint
 from lldb_helpers.report.text import warning_lines
 
-_ENTRY, _ERASE, _RETURN = (f"{breakpoints.OURS}_watch_{n}" for n in ("entry", "erase", "return"))
+_ENTRY, _RETURN = (f"{breakpoints.OURS}_watch_{name}" for name in ("entry", "return"))
 _ERASE_FUNCTIONS = ["_ZN4llvm11Instruction15eraseFromParentEv", "_ZN4llvm5Value11deleteValueEv"]
 _ANALYSES = "ERNS_8FunctionERNS_15AnalysisManagerIS1_JEEE"
 # The class was renamed in LLVM 14, and the legacy pass moved in 18.
@@ -56,11 +64,13 @@ class _Scope:
     return_address: int
     end: int  # the stack pointer once it has returned
     lists: list[Located] | None  # None until the first erasure, by when the pass has built them
+    has_erased: bool = False
     signature: tuple[int | None, ...] = ()  # equal for runs whose lists are in the same place
 
 
 _scopes: list[_Scope] = []
 _found_before: dict[tuple[int | None, ...], list[Located]] = {}
+_said: set[tuple[int, str]] = set()
 
 
 class SroaEntry(breakpoints.Resolver):
@@ -84,25 +94,28 @@ class Returning(breakpoints.Resolver):
         return []  # added as scopes open: lldb can't make a new callback inside a callback
 
 
-def is_armed(target: lldb.SBTarget) -> bool:
-    return bool(breakpoints.named(target, _ERASE))
-
-
 def _arm_erasing(target: lldb.SBTarget) -> None:
-    if not is_armed(target):
+    if not is_watched(target):
         _scopes.clear()
-        erasing = breakpoints.arm(target, _ERASE, Erasing)
+        ERASURES.clear()
+        erasing = breakpoints.arm(target, WATCH, Erasing)
         erasing.SetScriptCallbackFunction(f"{__name__}.on_erase")
         erasing.SetEnabled(False)
         returning = breakpoints.arm(target, _RETURN, Returning)
         returning.SetScriptCallbackFunction(f"{__name__}.on_return")
 
 
+def _say_once(scope: _Scope, text: str) -> None:
+    if (scope.process, text) not in _said:
+        _said.add((scope.process, text))
+        print(text, flush=True)
+
+
 def _switch(process: lldb.SBProcess) -> None:
     """Turns on the breakpoints that the open scopes need, and no others."""
     target = process.GetTarget()
     _scopes[:] = [scope for scope in _scopes if scope.process == process.GetUniqueID()]
-    for erasing in breakpoints.named(target, _ERASE):
+    for erasing in breakpoints.named(target, WATCH):
         erasing.SetEnabled(any(scope.lists != [] for scope in _scopes))
     wanted = {scope.return_address for scope in _scopes}
     for returning in breakpoints.named(target, _RETURN):
@@ -118,7 +131,7 @@ def _open(frame: lldb.SBFrame, lists: list[Located] | None, *signature: int | No
         caller = caller.get_parent_frame()
     caller, process = caller.get_parent_frame(), thread.GetProcess()
     ids = (process.GetUniqueID(), thread.GetThreadID())
-    _scopes.append(_Scope(*ids, caller.GetPC(), caller.GetSP(), lists, signature))
+    _scopes.append(_Scope(*ids, caller.GetPC(), caller.GetSP(), lists, signature=signature))
     _switch(process)
 
 
@@ -130,6 +143,8 @@ def _scopes_of(frame: lldb.SBFrame) -> list[_Scope]:
     ended = [scope for scope in own if frame.GetSP() >= scope.end]
     for scope in ended:
         _scopes.remove(scope)
+        if scope.lists is None and scope.has_erased:
+            _say_once(scope, f"Warning: no {DEAD_INSTS} was found in SROA, so it went unwatched.")
         for located in scope.lists or ():
             ERASURES.pop((scope.process, located.address), None)
     if ended or not own:
@@ -137,9 +152,12 @@ def _scopes_of(frame: lldb.SBFrame) -> list[_Scope]:
     return [scope for scope in own if scope not in ended]
 
 
-def watch_sroa(target: lldb.SBTarget) -> None:
+def watch_sroa(target: lldb.SBTarget) -> bool:
+    """False if no module that is loaded so far has SROA's symbols."""
     _arm_erasing(target)
-    breakpoints.arm(target, _ENTRY, SroaEntry).SetScriptCallbackFunction(f"{__name__}.on_entry")
+    entry = breakpoints.arm(target, _ENTRY, SroaEntry)
+    entry.SetScriptCallbackFunction(f"{__name__}.on_entry")
+    return bool(entry.GetNumLocations())
 
 
 def _owner(compiler: Compiler, located: Located) -> Frame:
@@ -159,6 +177,8 @@ def watch_now(compiler: Compiler, lists: list[Located]) -> list[str]:
         if located.container.element.is_handle:
             said.append(f"{located.name} holds value handles, which can't dangle.")
             continue
+        if not compiler.symbols.address(*_ERASE_FUNCTIONS):
+            raise HelperError(NO_SYMBOL)
         owner = _owner(compiler, located)
         watched = (
             each for s in _scopes_of(compiler.stack.frames[0].handle) for each in s.lists or ()
@@ -196,10 +216,11 @@ def _locate(frame: lldb.SBFrame, scope: _Scope) -> None:
         in_pass = [each for each in frames if "SROA" in each.symbol]
         found = named_worklists(in_pass)[:1] or guess_in_sroa(compiler, frames)
     if not found:
+        scope.has_erased = True
         return  # an analysis may be running, before the pass's object is built
     scope.lists = [each for each in found if not each.container.element.is_handle]
-    if not scope.lists and not any(key[0] == scope.process for key in _found_before):
-        print(f"This SROA's {DEAD_INSTS} holds value handles, which can't dangle.", flush=True)
+    if not scope.lists:
+        _say_once(scope, f"This SROA's {DEAD_INSTS} holds value handles, which can't dangle.")
     _found_before[scope.signature] = scope.lists
     _switch(frame.GetThread().GetProcess())
 

@@ -46,6 +46,10 @@ def _add_worklists(
             states = {entry.state for entry in complete(compiler, worklist).entries}
             if worklist.name != "DeletedInstructions" or DANGLING in states:
                 report.worklists.append(worklist)
+    if report.function and any(
+        e.popped and e.is_flagged for w in report.worklists for e in w.entries
+    ):
+        report.function.line = None  # the instruction in play is gone, so a register's is another
     unexplained = (e.is_flagged and not e.erased_in for w in report.worklists for e in w.entries)
     if any(unexplained) and "sroa" in (running.name or "").lower():
         command = shlex.join(report.command) or "COMMAND"
@@ -61,9 +65,13 @@ def _add_reader_error(report: Report, compiler: Compiler, message: str) -> None:
     if not found:
         compiler.warn("the reader's table of metadata was not found; its layout is new to us")
         return
-    report.forward_refs = found.refs
     process = compiler.snapshot.process.GetUniqueID()
     forward_refs.SEEN_ERRORS[process] = forward_refs.ReaderError(message, found.refs)
+    _add_references(report, compiler, found)
+
+
+def _add_references(report: Report, compiler: Compiler, found: forward_refs.Unresolved) -> None:
+    report.forward_refs = found.refs
     if found.culprit:
         ir = compiler.require_ir()
         report.function = describe_function(compiler, ir, found.culprit)
@@ -108,7 +116,12 @@ def add_bookkeeping(
                 _add_reader_error(report, reading, at_error[1])
     elif report.kind == "fatal-error" and forward_refs.AFTERMATH.search(report.message or ""):
         _add_aftermath(report, compiler)
-    elif report.kind in _AFTER_BAD_POINTER and running.name and compiler.ir:
+    elif report.kind not in _AFTER_BAD_POINTER:
+        return
+    elif any(forward_refs.RESOLVES.search(frame.symbol) for frame in running.frames[:16]):
+        if found := forward_refs.unresolved_references(compiler, failure.origin):
+            _add_references(report, compiler, found)
+    elif running.name and compiler.ir:
         try:
             _add_worklists(report, compiler, failure, running)
         except HelperError as error:

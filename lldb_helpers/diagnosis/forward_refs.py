@@ -24,7 +24,9 @@ AFTERMATH = re.compile(
     rf"{ABOUT_REFERENCES.pattern}|^importFunctions failed|^Can't load module, abort"
 )
 _ERROR_FUNCTION = re.compile(r"BitcodeReaderBase::error\(|^llvm::StringError::StringError\(")
-_READER_FRAMES = 16
+# These load whatever is unresolved, and crash on an ID that the file doesn't have.
+RESOLVES = re.compile(r"::(parseMetadataAttachment|resolveForwardRefs\w+|lazyLoadOneMetadata)\(")
+_READER_FRAMES = 32
 # What a reference is for, by the innermost of these functions that asked for it.
 _PURPOSES = {
     "parseOneMetadata": "an operand of a metadata record",
@@ -87,9 +89,9 @@ def _purpose(created_in: list[str]) -> str | None:
     return next(named, None)
 
 
-def unresolved_references(compiler: Compiler) -> Unresolved | None:
+def unresolved_references(compiler: Compiler, first: int = 0) -> Unresolved | None:
     """None unless this thread's frames hold a reader that has some."""
-    frames = compiler.stack.frames[:_READER_FRAMES]
+    frames = compiler.stack.frames[first : first + _READER_FRAMES]
     values = [value for frame in frames for value in frame.registers.values()]
     values += [value for frame in frames for value in frame.slots]
     found = metadata_list.find_unresolved(compiler.memory, values)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import time
 from typing import NamedTuple
 
+import lldb
+
 from lldb_helpers.diagnosis.failure import Failure
 from lldb_helpers.diagnosis.worklist_progress import loop_position, may_use_popped, popped_entry
 from lldb_helpers.diagnosis.worklist_search import DEAD_INSTS, Located, context_values
@@ -25,6 +27,11 @@ class Erasure(NamedTuple):
 
 # What the watch saw erased while it was listed: by process and list, then by address.
 ERASURES: dict[tuple[int, int], dict[int, Erasure]] = {}
+WATCH = "lldb_helpers_watch_erase"  # the name of the breakpoint that keeps them up to date
+
+
+def is_watched(target: lldb.SBTarget) -> bool:
+    return any(each.MatchesName(WATCH) for each in target.breakpoint_iter())
 
 
 def value_text(compiler: Compiler, address: int, module: int) -> str | None:
@@ -117,7 +124,7 @@ def complete(compiler: Compiler, worklist: Worklist) -> Worklist:
     """Adds what takes calls: the proof that an entry is dangling, and the others' text."""
     orphans = {int(entry.address, 16) for entry in worklist.entries if entry.state == UNLINKED}
     key = (compiler.snapshot.process.GetUniqueID(), int(worklist.address or "0", 16))
-    erasures = ERASURES.get(key, {})
+    erasures = ERASURES.get(key, {}) if is_watched(compiler.snapshot.target) else {}
     free = proved_free(compiler, orphans - erasures.keys())
     if live := [entry for entry in worklist.entries if entry.state == LIVE]:
         _add_texts(compiler, live)

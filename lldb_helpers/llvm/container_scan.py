@@ -102,6 +102,11 @@ def _readings(memory: Memory, address: int) -> Iterator[Container]:
             yield small_vector(start, element)
         if count and end - begin == count * element.size:
             yield _std_vector(start, element)
+    # Until LLVM 17, a SmallSetVector's set had inline buckets too, after {is small, count}.
+    count = Number(address, 4, 1, 31).get(memory.read)
+    for start in (address + WORD + (WORD << power) for power in range(1, 9) if count):
+        if is_small_vector(memory, start) and count == memory.word(start + WORD) & 0xFFFFFFFF:
+            yield small_vector(start, RAW_POINTER)
     element = element_at(memory, memory.word(address))
     if is_small_vector(memory, address):
         yield small_vector(address, element)

@@ -96,6 +96,7 @@ def _dense_table(declared: lldb.SBType, members: dict[str, _Member]) -> DenseTab
         return None
     storage = members["storage"]
     room = storage.type.GetByteSize() // element.size
+    # One pointer is smaller than the union. lldb gives no values of template arguments.
     inline = 1 if ", 1, " in (declared.GetName() or "").replace("U,", ",") else room
     buckets, count = Number(storage.address), Number(storage.address + WORD, 4)
     return DenseTable(element, buckets, count, entries, members["Small"].number, inline)

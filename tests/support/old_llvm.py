@@ -1,0 +1,9 @@
+"""Finds the unmodified LLVM 10 and 11 that scripts/install-old-llvm.sh sets up."""
+
+from lldb_helpers.cache import cache_folder
+from support.tools import missing
+
+
+def old_opt(major):
+    path = cache_folder() / f"llvm-{major}" / "bin" / "opt"
+    return path if path.exists() else missing(f"no LLVM {major}; run scripts/install-old-llvm.sh")
