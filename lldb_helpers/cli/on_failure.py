@@ -22,7 +22,9 @@ from lldb_helpers.report.serial import to_data
 _FATAL = {signal.Signals[f"SIG{n}"] for n in ("SEGV", "BUS", "ILL", "FPE", "ABRT", "TRAP", "SYS")}
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 # A diagnostic about the user's source may quote any words, ours among them.
-_DIAGNOSTIC = re.compile(r"^\S[^\n]{0,4096}?:\d+:\d+: (?:fatal error|error|warning|note): .*", re.M)
+_DIAGNOSTIC = re.compile(
+    r"^\S[^\n]{0,4096}?:\d+:\d+: (?:fatal error|error|warning|note): .*|^ *\d+ \| .*", re.M
+)
 _KILLED = re.compile(r"unable to execute command: (Killed|Terminated|Interrupt|Hangup)")
 
 
@@ -62,8 +64,7 @@ def _run_again(
         open(os.devnull, "wb") as null,
     ):
         streams = {**spool.second_streams(), 1: null.fileno(), 2: null.fileno()}
-        variables = {"TMPDIR": scratch, "CLANG_CRASH_DIAGNOSTICS_DIR": scratch}
-        variables.update(LLVM_DISABLE_SYMBOLIZATION="1", RUSTC_ICE="0")
+        variables = {"TMPDIR": scratch, "LLVM_DISABLE_SYMBOLIZATION": "1", "RUSTC_ICE": "0"}
         _forbid_cores()
         return supervise(command, lldb, job, timeout, streams, variables)
 

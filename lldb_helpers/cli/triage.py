@@ -17,6 +17,7 @@ from collections.abc import Iterator
 
 from lldb_helpers.cli.postmortem import Examiner, add_core_arguments, check_core_arguments
 from lldb_helpers.cli.progress import ProgressBar
+from lldb_helpers.corefile.formats import NotACore
 from lldb_helpers.errors import HelperError, NoResult, describe
 from lldb_helpers.report.files import check_writable
 from lldb_helpers.report.groups import Triage, read_saved, triage_data, triage_text
@@ -107,8 +108,11 @@ def _read(path: str, examiner: Examiner) -> Triage:
         if data["kind"] == "none" and data["warnings"] and "truncated" in data["warnings"][0]:
             raise HelperError(data["warnings"][0])  # what it lost may well have shown one
         return read_saved(data, path)
+    except NotACore:
+        reason = f"{path} is neither a core dump nor a plain JSON report; leave it out"
     except Exception as error:
-        return Triage(unreadable=[{"source": path, "reason": describe(error)}])
+        reason = describe(error)
+    return Triage(unreadable=[{"source": path, "reason": reason}])
 
 
 def _read_all(files: list[str], args: argparse.Namespace) -> list[Triage]:

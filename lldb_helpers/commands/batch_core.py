@@ -31,12 +31,22 @@ def _explain(target: lldb.SBTarget, job: dict[str, Any], channel: Channel) -> No
     channel.send("report", **{**found, "report": to_data(report)})
 
 
+def _create_target(debugger: lldb.SBDebugger, program: str, triple: str | None) -> lldb.SBTarget:
+    error = lldb.SBError()
+    target = debugger.CreateTarget(program, triple, None, False, error)
+    if error.Fail():
+        raise HelperError(f"lldb can't load {program} ({error}); give it with --exe")
+    machine, _, system = (target.GetTriple() or "").partition("-")
+    if machine and not triple and not system.replace("unknown", "").strip("-"):
+        # Only glibc marks a program as Linux's, and QEMU's cores don't say.
+        debugger.DeleteTarget(target)
+        return _create_target(debugger, program, f"{machine}-unknown-linux")
+    return target
+
+
 def run(debugger: lldb.SBDebugger, job: dict[str, Any], channel: Channel) -> None:
     while job:
-        error = lldb.SBError()
-        target = debugger.CreateTarget(job["executable"] or "", None, None, False, error)
-        if error.Fail():
-            raise HelperError(f"lldb can't load {job['executable']} ({error}); give it with --exe")
+        target = _create_target(debugger, job["executable"] or "", None)
         _explain(target, job, channel)
         job = channel.receive()
         debugger.DeleteTarget(target)

@@ -11,6 +11,10 @@ from lldb_helpers.errors import HelperError
 _MACH_O, _MH_CORE = b"\xcf\xfa\xed\xfe", b"\4\0\0\0"
 
 
+class NotACore(HelperError):
+    """It is in no format that we know."""
+
+
 def parse_core(data: Buffer, name: str) -> CoreFile | None:
     """None for a core that only lldb can read: macOS's. `data` may be only the start."""
     if not len(data):
@@ -29,7 +33,7 @@ def parse_core(data: Buffer, name: str) -> CoreFile | None:
     elif data[257:262] == b"ustar" or data[:4] == b"PK\3\4":
         raise HelperError(f"{name} is an archive, not a core dump; extract the core from it")
     else:
-        what = "not a core dump"
+        raise NotACore(f"{name} is not a core dump; give the core that the crash left")
     raise HelperError(f"{name} is {what}; give the core that the crash left")
 
 

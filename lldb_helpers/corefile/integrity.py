@@ -12,7 +12,7 @@ from lldb_helpers.corefile.image import Words
 from lldb_helpers.corefile.matching import Binary, Match
 from lldb_helpers.report.model import CERTAIN, LIKELY, Report
 
-_FIND_IT = "use `lldb-helpers core` with --exe or --sysroot"
+_FIND_IT = "use `lldb-helpers core`, with --exe or --sysroot if the right files have moved"
 
 
 class Integrity(NamedTuple):

@@ -7,7 +7,7 @@ import os
 import lldb
 
 from lldb_helpers.corefile.dump import CoreFile
-from lldb_helpers.corefile.matching import Binary, examine
+from lldb_helpers.corefile.matching import Binary, Match, examine
 from lldb_helpers.corefile.modules import loaded_modules, open_binary
 
 
@@ -21,11 +21,28 @@ def _file_of(module: lldb.SBModule | None) -> str | None:
     return module.GetFileSpec().fullpath if module and is_real else None
 
 
+def program_file(target: lldb.SBTarget, core: CoreFile | None) -> str | None:
+    """lldb's executable, unless it had none and has taken a library for it."""
+    path: str | None = target.GetExecutable().fullpath or None
+    modules = loaded_modules(core, None) if core else []
+    if not modules or not modules[0].is_program:
+        return path
+    in_lldb = _by_address(target)
+    is_library = any(_file_of(in_lldb.get(module.address)) == path for module in modules[1:])
+    return _file_of(in_lldb.get(modules[0].address)) or (None if is_library else path)
+
+
 def loaded_binaries(target: lldb.SBTarget, core: CoreFile) -> list[Binary]:
     """Each of the core's modules, with the file that lldb has put in its place."""
-    in_lldb = _by_address(target)
-    modules = loaded_modules(core, target.GetExecutable().fullpath)
-    return [examine(core, module, _file_of(in_lldb.get(module.address))) for module in modules]
+    in_lldb, program = _by_address(target), program_file(target, core)
+    binaries = []
+    for module in loaded_modules(core, program):
+        binary = examine(core, module, _file_of(in_lldb.get(module.address)))
+        if module.is_program and not binary.file:  # lldb puts the wrong one at the wrong address
+            given = examine(core, module, program)
+            binary = given if given.match == Match.DIFFERENT else binary
+        binaries.append(binary)
+    return binaries
 
 
 def place_binaries(target: lldb.SBTarget, files: dict[int, str | None]) -> None:

@@ -10,7 +10,7 @@ from lldb_helpers.corefile.dump import CoreFile
 from lldb_helpers.corefile.formats import read_core
 from lldb_helpers.corefile.integrity import Integrity, assess
 from lldb_helpers.errors import HelperError
-from lldb_helpers.process.images import loaded_binaries
+from lldb_helpers.process.images import loaded_binaries, program_file
 from lldb_helpers.process.memory import PAGE, WORD, Memory, decode
 from lldb_helpers.process.stack import Stack
 from lldb_helpers.process.symbols import Symbols
@@ -82,10 +82,10 @@ class Snapshot:
         """True for the core that `lldb-helpers run` saved of a command that hung."""
         return bool(self.core_file and self.core_file.timed_out)
 
-    @property
+    @cached_property
     def executable(self) -> str | None:
         recorded = self.core_file.executable if self.core_file else None
-        return self.target.GetExecutable().fullpath or recorded
+        return program_file(self.target, self.core_file) or recorded
 
     @cached_property
     def command(self) -> list[str]:

@@ -29,7 +29,7 @@ class Group:
 
     @property
     def version(self) -> int | None:
-        return self.data.get("signature_version")
+        return None if self.data.get("signature_version") is None else self.report.signature_version
 
     @property
     def key(self) -> tuple[object, ...]:

@@ -17,7 +17,7 @@ _SCALARS = {"str": str, "int": int, "bool": bool}
 _TYPE_NAMES = {
     str: "text",
     int: "a whole number",
-    float: "a number",
+    float: "a fraction",
     bool: "true or false",
     list: "a list",
     dict: "an object",
@@ -46,6 +46,8 @@ def parse_json(data: bytes) -> Any:
 
 
 def require_type(value: Any, wanted: type, where: str) -> Any:
+    if wanted is int and isinstance(value, float) and value.is_integer():
+        return int(value)  # some tools write every number with a point
     if type(value) is not wanted:
         found = _TYPE_NAMES.get(type(value), type(value).__name__)
         raise HelperError(f"`{where}` is {found}, where it should be {_TYPE_NAMES[wanted]}")

@@ -22,6 +22,15 @@ def find_program(name: str) -> str:
     return path
 
 
+def process_state(pid: int) -> str:
+    """Linux's letter for it. Empty if it is gone, or on another system."""
+    try:
+        with open(f"/proc/{pid}/stat", "rb") as file:
+            return file.read().rpartition(b") ")[2][:1].decode()
+    except OSError:
+        return ""
+
+
 def _become(
     path: str, command: list[str], gate: int, supervisor: int, variables: dict[str, str]
 ) -> None:

@@ -7,12 +7,13 @@ import fcntl
 import os
 import select
 import signal
+import sys
 import termios
 import time
 import tty
 from typing import NamedTuple
 
-from lldb_helpers.cli.supervision.launch import start_held
+from lldb_helpers.cli.supervision.launch import process_state, start_held
 from lldb_helpers.cli.supervision.spool import Spool
 from lldb_helpers.cli.supervision.supervisor import (
     FORWARDED,
@@ -54,18 +55,14 @@ def _shares_stderr() -> bool:
 
 def _echo(data: bytes) -> None:
     with contextlib.suppress(OSError):
-        while data:
+        while data and sys.stderr:  # or it was closed, and 2 is some descriptor of ours
             select.select([], [2], [])
             with contextlib.suppress(BlockingIOError):
                 data = data[os.write(2, data) :]
 
 
 def _is_alive(pid: int) -> bool:
-    try:
-        with open(f"/proc/{pid}/stat", "rb") as file:
-            return not file.read().rpartition(b") ")[2].startswith(b"Z")
-    except OSError:
-        return not os.path.isdir("/proc/self")
+    return sys.platform != "linux" or process_state(pid) not in ("", "Z")
 
 
 class _Run:

@@ -14,7 +14,7 @@ from typing import Any
 
 from lldb_helpers.cli.debugger import Session
 from lldb_helpers.cli.supervision import ptrace
-from lldb_helpers.cli.supervision.launch import start_held
+from lldb_helpers.cli.supervision.launch import process_state, start_held
 from lldb_helpers.cli.supervision.tracer import Handover, Tracer, descendants
 from lldb_helpers.errors import HelperError
 
@@ -149,7 +149,7 @@ class _Supervisor:
         is_timed = self._time_left is not None and self._status is None
         is_timed = is_timed and all(watcher.is_running for watcher in self._watchers.values())
         started = time.monotonic()
-        wait = min(max(self._time_left or 0, 0), 0.25) if is_timed else 0.25
+        wait = min(max(self._time_left or 0, 0.01), 0.25) if is_timed else 0.25
         sources: list[Any] = [signals, *self._watchers]
         for source in select.select(sources, [], [], wait)[0]:
             if source == signals:
@@ -158,6 +158,9 @@ class _Supervisor:
             else:
                 self._on_readable(source)
         self._reap()
+        # lldb also stops a process without telling us, to read each library's symbols.
+        if any(process_state(watcher.pid) == "t" for watcher in self._watchers.values()):
+            return
         if is_timed and self._time_left is not None and self._status is None:
             self._time_left -= time.monotonic() - started
             if self._time_left <= 0:

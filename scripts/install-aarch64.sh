@@ -1,0 +1,29 @@
+#!/bin/sh
+# Unpacks Debian's AArch64 opt and its libraries into the cache, and prints the folder.
+# The tests run it under qemu-user, for a real core of another architecture. Needs no root.
+set -eu
+
+home=${XDG_CACHE_HOME:-$HOME/.cache}/lldb-helpers/aarch64
+packages="llvm-19 libllvm19 libc6 libstdc++6 libgcc-s1 libedit2 libffi8 libtinfo6 libxml2"
+packages="$packages libz3-4 libzstd1 zlib1g libbsd0 libmd0 libicu72 liblzma5"
+
+# The machine's own mirrors, with lists of our own.
+apt_for_arm() {
+    apt-get -qq -o Dir::State::Lists="$work/lists" -o Dir::State::status="$work/status" \
+        -o Dir::Cache="$work" -o APT::Architecture=arm64 -o APT::Architectures=arm64 "$@" >&2
+}
+
+if [ ! -d "$home/root" ]; then
+    mkdir -p "$home"
+    work=$(mktemp -d "$home/work.XXXXXX")
+    trap 'rm -rf "$work"' EXIT
+    cd "$work"
+    mkdir -p lists/partial archives/partial
+    touch status
+    apt_for_arm update
+    # shellcheck disable=SC2086
+    apt_for_arm download $packages
+    for package in ./*.deb; do dpkg -x "$package" root; done
+    mv -T root "$home/root"
+fi
+echo "$home/root"

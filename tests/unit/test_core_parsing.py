@@ -1,0 +1,171 @@
+"""Properties of the parsers for cores and programs: they read what is there, or refuse it."""
+
+import contextlib
+import gzip
+import lzma
+import os
+import struct
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support.tools import require
+
+from lldb_helpers.corefile.dump import CoreFile
+from lldb_helpers.corefile.formats import parse_core
+from lldb_helpers.corefile.image import PT_LOAD, Segment, Words, map_file, parse_image
+from lldb_helpers.corefile.integrity import assess
+from lldb_helpers.corefile.matching import Match, examine
+from lldb_helpers.corefile.search import Places, find_binaries
+from lldb_helpers.corefile.unpack import unpacked
+from lldb_helpers.corefile.writer import ThreadState, write_core
+from lldb_helpers.errors import HelperError
+
+quick = settings(derandomize=True, deadline=None, database=None, max_examples=150)
+extremes = st.sampled_from([b"\0" * 8, b"\xff" * 8, b"\xff\xff", b"\xff\xff\xff\x7f"])
+damage = st.lists(st.tuples(st.integers(0, 1 << 16), extremes | st.binary(max_size=8)), max_size=8)
+
+
+def damaged(data, edits, span):
+    data = bytearray(data)
+    for position, replacement in edits:
+        start = position * 2 % span
+        data[start : start + len(replacement)] = replacement
+    return bytes(data)
+
+
+@pytest.fixture(scope="module")
+def core_path(tmp_path_factory):
+    """A core of a real process."""
+    if sys.platform != "linux":
+        pytest.skip("it needs /proc")
+    path = tmp_path_factory.mktemp("parsing") / "core"
+    with subprocess.Popen([require("cat")], stdin=-1, stdout=-1, bufsize=0) as cat:
+        cat.stdin.write(b"started")
+        cat.stdout.read(1)
+        with open(f"/proc/{cat.pid}/mem", "rb") as memory:
+
+            def read(address, size):
+                return os.pread(memory.fileno(), size, address)
+
+            write_core(str(path), cat.pid, [ThreadState(cat.pid, 11, {})], b"", False, read)
+    return path
+
+
+def test_a_whole_core_names_its_binaries(core_path):
+    core = parse_core(core_path.read_bytes(), "core")
+    binaries = find_binaries(core, Places("/"))
+    assert binaries[0].file == core.executable == os.path.realpath(require("cat"))
+    assert [Path(each.file).name[:4] for each in binaries[1:]] == ["libc", "ld-l"]
+    assert {each.match for each in binaries} == {Match.SAME}
+    assert assess(core, str(core_path), binaries) == ([], False)
+
+
+def test_build_id_is_readelfs():
+    image = parse_image(map_file(require("cat")))
+    notes = subprocess.check_output([require("readelf"), "-n", require("cat")], text=True)
+    assert f"Build ID: {image.build_id.hex()}" in notes
+
+
+@quick
+@given(st.floats(0, 1, exclude_max=True))
+def test_a_truncated_core_holds_a_part_of_the_whole(core_path, fraction):
+    data = core_path.read_bytes()
+    whole, cut = parse_core(data, ""), parse_core(data[: max(64, int(len(data) * fraction))], "")
+    assert cut.is_truncated
+    for load in whole.segments[1:]:
+        left = max(0, min(load.file_size, len(cut.data) - load.offset))
+        assert cut.read(load.address, load.file_size) == whole.read(load.address, left)
+    assert all(each.match >= Match.UNCHECKED for each in find_binaries(cut, Places("/")))
+
+
+def read_everything(data):
+    with contextlib.suppress(HelperError):
+        core = parse_core(data, "core")
+        assess(core, "core", find_binaries(core, Places("/", require("cat"))))
+        for segment in core.segments[:50]:
+            assert len(core.read_pages(segment.address, 4096)) <= 4096
+
+
+@quick
+@given(damage, st.sampled_from([64, 2048, 8192, 16384]))
+def test_a_damaged_core_is_read_or_refused(core_path, edits, span):
+    read_everything(damaged(core_path.read_bytes(), edits, span))
+
+
+@quick
+@given(damage, st.sampled_from([64, 1024, 1 << 16]))
+def test_a_damaged_program_is_judged(core_path, edits, span):
+    core = parse_core(core_path.read_bytes(), "core")
+    module, path = find_binaries(core, Places("/"))[0].module, core_path.with_name("program")
+    original = Path(module.path).read_bytes()
+    without_id = original.replace(b"\3\0\0\0GNU", b"\0\0\0\0GNU")
+    path.write_bytes(damaged(without_id, edits, min(span, len(original))))
+    assert examine(core, module, str(path)).match != Match.SAME
+    core.files = []  # as in QEMU's cores, where the program's own headers lead the way
+    assert all(each.match in Match for each in find_binaries(core, Places("/", str(path))))
+
+
+@quick
+@given(
+    st.lists(
+        st.tuples(
+            st.sampled_from([3, 4, 5, 6, 7, 9, 0x47670006, 0x47670008, 0x47670009]),
+            st.binary(max_size=250) | st.just(b"1000-2000 r-xp 0 0:0 1  /a\0b\n"),
+        )
+    ),
+    damage,
+)
+def test_any_minidump_is_read_or_refused(streams, edits):
+    directory, body = b"", b""
+    for kind, contents in streams:
+        directory += struct.pack("<III", kind, len(contents), 32 + 12 * len(streams) + len(body))
+        body += contents
+    data = struct.pack("<4s4xII16x", b"MDMP", len(streams), 32) + directory + body
+    assert parse_core(data, "dump").is_minidump
+    read_everything(damaged(data, edits, len(data)))
+
+
+@quick
+@given(st.lists(st.tuples(*[st.integers(0, 40)] * 3), max_size=5), *[st.integers(0, 50)] * 2)
+def test_reads_stop_at_the_first_missing_byte(ranges, address, size):
+    data = bytes(range(1, 41))
+    loads = [Segment(PT_LOAD, 0, offset, start, 0, n, n + 5, 0) for offset, start, n in ranges]
+    held = {}
+    for load in sorted(loads, key=lambda load: load.address):
+        for index, byte in enumerate(data[load.offset : load.offset + load.file_size]):
+            held.setdefault(load.address + index, byte)
+    expected = bytes(held.get(address + index, 0) for index in range(size)).partition(b"\0")[0]
+    assert CoreFile(data, segments=loads).read(address, size) == expected
+
+
+@quick
+@given(
+    st.lists(st.tuples(st.sampled_from([b"CORE", b"GNU"]), st.integers(0, 99), st.binary())),
+    st.sampled_from("<>"),
+    st.integers(0, 200),
+)
+def test_notes_come_back_whole_or_not_at_all(notes, order, size):
+    data = b""
+    for owner, kind, contents in notes:
+        data += struct.pack(f"{order}III", len(owner) + 1, len(contents), kind)
+        for part in (owner + b"\0", contents):
+            data += part + b"?" * (-len(part) % 4)
+    assert list(Words(order).notes(data)) == notes
+    some = list(Words(order).notes(data[:size]))
+    assert some == notes[: len(some)]
+
+
+@settings(quick, max_examples=25)
+@given(st.sampled_from([gzip, lzma]), st.floats(0.2, 1.5))
+def test_unpacking_gives_the_start_of_the_core(core_path, codec, fraction):
+    data, path = core_path.read_bytes(), core_path.with_name("packed")
+    packed = codec.compress(data)
+    path.write_bytes(packed[: int(len(packed) * fraction)])
+    with unpacked(str(path)) as plain:
+        result = Path(plain).read_bytes()
+    assert result == data if fraction >= 1 else data.startswith(result)
+    assert not os.path.exists(plain)
