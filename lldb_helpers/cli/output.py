@@ -3,32 +3,64 @@
 from __future__ import annotations
 
 import argparse
+import functools
 from typing import Any, TextIO
 
+from lldb_helpers.report.bundle.folder import Manifest, bundle_data, check_free
+from lldb_helpers.report.bundle.material import Material
 from lldb_helpers.report.files import check_writable
-from lldb_helpers.report.serial import from_data, to_data, write_json
+from lldb_helpers.report.model import Report
+from lldb_helpers.report.serial import from_data, write_json
 from lldb_helpers.report.terminal import wants_colour
 from lldb_helpers.report.text import report_text
 
 
 def add_output_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", metavar="FILE", help="also write the report as JSON")
+    parser.add_argument(
+        "--bundle",
+        metavar="DIR",
+        help="also write the report, the module and a script that fails again",
+    )
 
 
 def prepare_outputs(args: argparse.Namespace) -> dict[str, Any]:
     """Refuses a bad path early, and gives what lldb's job must know of the outputs."""
     if args.json:
         check_writable(args.json)
-    return {}
+    if args.bundle is not None:
+        check_free(args.bundle)
+    return {"bundle": args.bundle is not None}
+
+
+def _bundle(
+    report: Report, material: Material, args: argparse.Namespace, can_rerun: bool
+) -> tuple[Manifest, str]:
+    # Imported here, since `run` may wrap every compile of a build.
+    from lldb_helpers.cli.recapture import earlier_modules
+    from lldb_helpers.report.bundle.make import make_bundle
+    from lldb_helpers.report.bundle.prose import summary_text
+
+    timeout = getattr(args, "timeout", None)
+    recapture = functools.partial(earlier_modules, report, material, timeout) if can_rerun else None
+    manifest = make_bundle(args.bundle, report, material, recapture, timeout)
+    return manifest, summary_text(args.bundle, report, manifest)
 
 
 def deliver(
     answer: dict[str, Any], args: argparse.Namespace, stream: TextIO | None, command: list[str]
 ) -> None:
     """`command` can be run again here; it is empty for a core."""
-    report = from_data(answer["report"])
-    if args.json:
-        write_json(args.json, to_data(report))
-    if stream:
-        text = report_text(report, wants_colour(stream.isatty()))
-        stream.write(text.encode(stream.encoding, "backslashreplace").decode(stream.encoding))
+    report, manifest, summary = from_data(answer["report"]), None, ""
+    try:
+        # A command that didn't fail gets none, so that `run` can wrap a whole build.
+        if args.bundle and ("material" in answer or report.kind != "none"):
+            material = Material(**answer.get("material", {}))
+            manifest, summary = _bundle(report, material, args, bool(command))
+            answer["report"]["reproduces"] = report.reproduces
+    finally:  # a bundle that fails or is interrupted doesn't cost the report
+        if args.json:
+            write_json(args.json, bundle_data(report, manifest))
+        if stream:
+            text = report_text(report, wants_colour(stream.isatty())) + summary
+            stream.write(text.encode(stream.encoding, "backslashreplace").decode(stream.encoding))

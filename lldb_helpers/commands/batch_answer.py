@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+import dataclasses
 from typing import Any
 
 from lldb_helpers.diagnosis.explain import explain
+from lldb_helpers.diagnosis.material import gather_material
 from lldb_helpers.llvm.compiler import Compiler
 from lldb_helpers.report.serial import to_data
 
 
 def answer(compiler: Compiler, job: dict[str, Any], hung: bool = False) -> dict[str, Any]:
-    return {"report": to_data(explain(compiler, hung))}
+    report = explain(compiler, hung)
+    found = {"report": to_data(report)}
+    if job.get("bundle"):
+        found["material"] = dataclasses.asdict(gather_material(compiler, report))
+    return found

@@ -10,7 +10,11 @@ import os
 
 from lldb_helpers.commands.invocation import Invocation
 from lldb_helpers.diagnosis.explain import explain
-from lldb_helpers.report.serial import to_data, write_json
+from lldb_helpers.diagnosis.material import gather_material
+from lldb_helpers.report.bundle.folder import bundle_data, check_free
+from lldb_helpers.report.bundle.make import make_bundle
+from lldb_helpers.report.bundle.prose import summary_text
+from lldb_helpers.report.serial import write_json
 from lldb_helpers.report.text import report_text
 
 
@@ -18,11 +22,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--json", metavar="FILE", type=os.path.expanduser, help="also write the report as JSON"
     )
+    parser.add_argument(
+        "--bundle",
+        metavar="DIR",
+        type=os.path.expanduser,
+        help="also write the report, the module and a script that fails again",
+    )
 
 
 def run(invocation: Invocation, args: argparse.Namespace) -> None:
+    if args.bundle is not None:
+        check_free(args.bundle)
     with invocation.failing_compiler() as compiler:
         report = explain(compiler)
+        material = gather_material(compiler, report) if args.bundle else None
     invocation.print(report_text(report, invocation.colour))
-    if args.json:
-        write_json(args.json, to_data(report))
+    manifest = None
+    try:
+        if material:
+            manifest = make_bundle(args.bundle, report, material)
+            invocation.print(summary_text(args.bundle, report, manifest))
+    finally:
+        if args.json:
+            write_json(args.json, bundle_data(report, manifest))

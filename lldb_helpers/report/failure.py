@@ -19,6 +19,8 @@ _MARKERS = [
     ("assertion", r"^Assertion failed: (.*)"),
     ("assertion", r"^thread '.* panicked at (.*)"),
     ("unreachable", r"^(UNREACHABLE executed.*)"),
+    # The IR verifier ends no line after a type.
+    ("fatal-error", r"LLVM ERROR: (Broken (?:module|function) found.*)"),
     (
         "fatal-error",
         r"^(?:(?:rustc-)?LLVM ERROR|(?:\S+ )?(?:fatal )?error: error in backend): (.*)",

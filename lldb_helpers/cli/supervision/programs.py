@@ -62,6 +62,7 @@ def is_compiler(pid: int) -> bool:
         if _CLANG.fullmatch(name):
             return mode.startswith(b"-cc1") or _clang_compiles_itself(pid, path, arguments)
         if name in ("swift-frontend", "swift-driver", "swift", "swiftc"):
-            return b"-frontend" in arguments[1:2]
+            # The driver puts a long command line in a response file.
+            return mode == b"-frontend" or (name == "swift-frontend" and mode.startswith(b"@"))
         return name != "llvm-symbolizer" and _may_compile(path)
     return False

@@ -1,0 +1,73 @@
+"""A real, stripped swift-frontend behind swiftc, and a program that it built."""
+
+import shlex
+import subprocess
+
+import pytest
+from support.crashes import core_report, make_core, report_from, run_report
+from support.swift import swiftc
+from support.tools import ROOT
+
+pytestmark = pytest.mark.extra
+INPUTS, BISECT_INPUTS = ROOT / "tests/swift_inputs", ROOT / "tests/bisect_inputs"
+
+
+def verifying(name):
+    return [swiftc(), "-Xfrontend", "-sil-verify-all", "-emit-sil", INPUTS / name, "-o", "out.sil"]
+
+
+def test_sil_verifier_live_and_from_a_core(tmp_path):
+    done, live = run_report(verifying("wrong_return.sil"), tmp_path)
+    assert live["executable"].endswith("swift-frontend")
+    assert f"SIL verification failed: {live['message']}\n" in done.stderr
+    _, dead = core_report(make_core(verifying("wrong_return.sil"), tmp_path))
+    for report in (live, dead):
+        function = report["function"]
+        assert (report["kind"], report["message"]) == ("sil-verifier", live["message"])
+        assert (function["name"], function["confidence"]) == ("$s4main5wrongSiyF", "certain")
+        assert function["demangled"] == "main.wrong() -> Swift.Int"
+        assert function["source"].endswith("wrong_return.sil:3")
+
+
+def test_ownership_error_and_its_bundle(tmp_path):
+    _, report = run_report(verifying("consumed_twice.sil"), tmp_path, "--bundle", "b")
+    assert (report["kind"], report["function"]["name"]) == ("sil-verifier", "twice")
+    assert report["reproduces"] is False
+    assert sorted(path.name for path in (tmp_path / "b").iterdir()) == ["report.json", "report.md"]
+
+
+def test_crash_in_a_sil_pass(tmp_path):
+    command = [swiftc(), "-O", "-c", "-parse-as-library", BISECT_INPUTS / "sentinel.swift"]
+    command += ["-Xfrontend", "-external-pass-pipeline-filename"]
+    command += ["-Xfrontend", BISECT_INPUTS / "crashing_pipeline.yaml"]
+    command += ["-Xllvm", "-bug-reducer-tester-target-func=sentinel"]
+    command += ["-Xllvm", "-bug-reducer-tester-failure-kind=opt-crasher"]
+    _, report = run_report(command, tmp_path)
+    assert report["kind"] != "sil-verifier"
+    assert (report["pass"], report["function"]["name"]) == ("BugReducerTester", "caller")
+    assert report["function"]["source"].endswith("sentinel.swift:3")
+    assert report["next_steps"][0].startswith("lldb-helpers bisect -- ")
+
+
+@pytest.fixture(scope="module")
+def bad_reference(tmp_path_factory):
+    built = tmp_path_factory.mktemp("swift") / "bad_reference"
+    subprocess.run([swiftc(), "-O", INPUTS / "bad_reference.swift", "-o", built], check=True)
+    return built
+
+
+@pytest.mark.parametrize(
+    ("source", "action", "pointer"),
+    [
+        ("live", "release", "dead0000"),
+        ("core", "retain", "dead0000"),
+        ("live", "retain", "4141414141414140"),  # the CPU reports no address for it
+    ],
+)
+def test_bad_reference(source, action, pointer, bad_reference, tmp_path):
+    command = [str(bad_reference), action, pointer]
+    report = report_from(source, command, tmp_path)
+    assert report["message"] == f"swift_{action} was given bad pointer 0x{pointer}"
+    assert report["function"]["demangled"].startswith(f"bad_reference.{action}(")
+    step = shlex.split(report["next_steps"][0])
+    assert step[:6] == ["lldb-helpers", "bisect", "--test", shlex.join(command), "--", "swiftc"]

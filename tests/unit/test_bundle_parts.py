@@ -1,0 +1,57 @@
+"""What goes into repro.sh, and what counts as the same failure."""
+
+import subprocess
+
+import pytest
+from hypothesis import given, settings, strategies
+
+from lldb_helpers.report.bundle.likeness import fails_alike
+from lldb_helpers.report.bundle.material import Material, to_bytes
+from lldb_helpers.report.bundle.options import read_options
+from lldb_helpers.report.bundle.script import shell_word
+from lldb_helpers.report.model import Finding, Report
+
+
+@settings(derandomize=True, max_examples=50, deadline=None, database=None)
+@given(strategies.text("a '\"$`\\%()\n\x1b;#*\udcffé"))
+def test_the_shell_reads_a_word_back(text):
+    word = f"-{text}."
+    script = to_bytes(f"printf %s {shell_word(word)}")
+    assert subprocess.check_output(["sh"], input=script) == to_bytes(word)
+
+
+@pytest.mark.parametrize(
+    ("command", "words", "level"),
+    [
+        ("llc -mcpu z13 -global-isel in.ll -O0 -o out.s", "-mcpu=z13 -global-isel", "0"),
+        ("opt -S -slp-threshold -9 in.bc -print-after-all -p sroa", "-slp-threshold=-9", None),
+        ("opt in.ll -stats-file=x -exec-on-ir-change=x -odd=/a/b -load=/not/loaded.so", "", None),
+        ("clang -Os -mllvm -a=1 -Xclang -mllvm -Xclang -b -c a.c", "-a=1 -b", "s"),
+        ("ld.lld --lto-O3 -plugin-opt=-a -plugin-opt=jobs=1 --mllvm=-b", "-a -b", "3"),
+        ("rustc -C opt-level=1 -Cllvm-args=-a -C code-model=large", "-a -code-model=large", "1"),
+    ],
+)
+def test_options_that_bear_on_the_failure(command, words, level):
+    report = Report(executable=command.split()[0], command=command.split())
+    options = read_options(report, Material())
+    assert (options.words, options.level) == (words.split(), level)
+
+
+def test_paths_are_taken_from_the_compilers_folder(tmp_path):
+    (tmp_path / "flags").write_text("-sample-profile-file=a.prof in.ll")
+    (tmp_path / "a.prof").touch()
+    report = Report(executable="opt", command=["opt", "@flags"])
+    options = read_options(report, Material(folder=str(tmp_path)))
+    assert options.words == [f"-sample-profile-file={tmp_path}/a.prof"]
+
+
+def test_another_failure_is_not_a_reproduction():
+    crash = Report(kind="segfault", signal="SIGSEGV", pass_name="gvn")
+    dump = 'Stack dump:\n1.\tRunning pass "{}" on function "f"\n'
+    assert fails_alike(crash, -11, dump.format("gvn<pre>"))
+    assert not fails_alike(crash, -11, dump.format("gvn-sink"))
+    assert not fails_alike(crash, -6, dump.format("gvn"))
+    broken = Report(kind="verifier", findings=[Finding("f", "Bad return!")])
+    verdict = "{}\n  ret void\n i8LLVM ERROR: Broken module found, compilation aborted!\n"
+    assert fails_alike(broken, -6, verdict.format("Bad return!"))
+    assert not fails_alike(broken, -6, verdict.format("Bad call!"))
