@@ -54,6 +54,7 @@ _SROA_FUNCTIONS = [
     "_ZN4llvm4sroa14SROALegacyPass13runOnFunctionERNS_8FunctionE",
     "_ZN12_GLOBAL__N_114SROALegacyPass13runOnFunctionERN4llvm8FunctionE",
 ]
+_CANNOT_DANGLE = f"This SROA's {DEAD_INSTS} holds value handles, which can't dangle."
 _ROWS = 12
 
 
@@ -111,18 +112,25 @@ def _say_once(scope: _Scope, text: str) -> None:
         print(text, flush=True)
 
 
-def _switch(process: lldb.SBProcess) -> None:
+def _switch(thread: lldb.SBThread) -> None:
     """Turns on the breakpoints that the open scopes need, and no others."""
+    process = thread.GetProcess()
     target = process.GetTarget()
+    # lldb stops for good if a breakpoint goes while another thread's hit of it is still pending.
+    # The next hit turns it off instead.
+    others = (each for each in process if each != thread)
+    must_stay = any(each.GetStopReason() == lldb.eStopReasonBreakpoint for each in others)
     _scopes[:] = [scope for scope in _scopes if scope.process == process.GetUniqueID()]
     for erasing in breakpoints.named(target, WATCH):
-        erasing.SetEnabled(any(scope.lists != [] for scope in _scopes))
+        is_needed = any(scope.lists != [] for scope in _scopes)
+        erasing.SetEnabled(is_needed or (must_stay and erasing.IsEnabled()))
     wanted = {scope.return_address for scope in _scopes}
     for returning in breakpoints.named(target, _RETURN):
         for address in wanted:
             returning.AddLocation(target.ResolveLoadAddress(address))
         for location in returning:
-            location.SetEnabled(location.GetLoadAddress() in wanted)
+            is_needed = location.GetLoadAddress() in wanted
+            location.SetEnabled(is_needed or (must_stay and location.IsEnabled()))
 
 
 def _open(frame: lldb.SBFrame, lists: list[Located] | None, *signature: int | None) -> None:
@@ -132,7 +140,7 @@ def _open(frame: lldb.SBFrame, lists: list[Located] | None, *signature: int | No
     caller, process = caller.get_parent_frame(), thread.GetProcess()
     ids = (process.GetUniqueID(), thread.GetThreadID())
     _scopes.append(_Scope(*ids, caller.GetPC(), caller.GetSP(), lists, signature=signature))
-    _switch(process)
+    _switch(thread)
 
 
 def _scopes_of(frame: lldb.SBFrame) -> list[_Scope]:
@@ -148,7 +156,7 @@ def _scopes_of(frame: lldb.SBFrame) -> list[_Scope]:
         for located in scope.lists or ():
             ERASURES.pop((scope.process, located.address), None)
     if ended or not own:
-        _switch(process)
+        _switch(thread)
     return [scope for scope in own if scope not in ended]
 
 
@@ -195,8 +203,8 @@ def on_entry(frame: lldb.SBFrame, _location: object, _dict: object) -> bool:
     is_second = "::run(" in (frame.GetSymbol().GetName() or "") and frame.FindRegister("rsi")
     this = frame.FindRegister("arg2" if is_second else "arg1").GetValueAsUnsigned(0)
     signature = (frame.GetThread().GetProcess().GetUniqueID(), frame.GetPC(), frame.GetSP(), this)
-    if (known := _found_before.get(signature)) != []:
-        _open(frame, known, *signature)
+    if (signature[0], _CANNOT_DANGLE) not in _said:
+        _open(frame, _found_before.get(signature), *signature)
     return False
 
 
@@ -220,9 +228,9 @@ def _locate(frame: lldb.SBFrame, scope: _Scope) -> None:
         return  # an analysis may be running, before the pass's object is built
     scope.lists = [each for each in found if not each.container.element.is_handle]
     if not scope.lists:
-        _say_once(scope, f"This SROA's {DEAD_INSTS} holds value handles, which can't dangle.")
+        _say_once(scope, _CANNOT_DANGLE)
     _found_before[scope.signature] = scope.lists
-    _switch(frame.GetThread().GetProcess())
+    _switch(frame.GetThread())
 
 
 def _read(process: lldb.SBProcess, address: int, size: int) -> bytes:

@@ -57,7 +57,7 @@ class Creation(breakpoints.Resolver):
 
 def _describe(frame: lldb.SBFrame) -> str:
     entry, name = frame.GetLineEntry(), shorten(frame.GetFunctionName() or "?")
-    if not entry.GetLine():
+    if not entry.IsValid() or not entry.GetLine():
         return name
     return f"{name} ({os.path.basename(entry.GetFileSpec().fullpath or '')}:{entry.GetLine()})"
 

@@ -145,6 +145,22 @@ def test_other_passes_lists_are_found_by_name(name, worklist):
     assert re.search(rf"^{worklist} in frame #\d+: \d", said, re.M)
 
 
+def test_the_watch_lets_parallel_passes_finish(tmp_path):
+    """Several threads hit its breakpoints at once, as it turns them on and off."""
+    source = (INPUTS / "healthy.ll").read_text()
+    layout = "".join((KNOWN_BUGS / "thinlto-a.ll").read_text().splitlines(keepends=True)[:2])
+    modules = [tmp_path / f"{number}.bc" for number in range(8)]
+    for number, module in enumerate(modules):
+        text = layout + source.replace("@work", f"@work{number}")
+        write = [require("opt-19"), "-module-summary", "-o", module]
+        subprocess.run(write, input=text, text=True, check=True)
+    exported = [f"-exported-symbol=work{number}" for number in range(8)]
+    with Lldb() as lldb:
+        lldb.ok("dead-insts --watch")
+        link = [builds.compiler("llvm-lto"), "-thinlto-action=run", *modules, *exported]
+        assert "exited with status = 0" in lldb.launch(*link)
+
+
 @pytest.mark.parametrize("opt", ["opt-dangling-sroa", "opt-19"])
 def test_the_watch_lets_a_healthy_compile_finish(opt):
     path = require(opt) if opt == "opt-19" else builds.compiler(opt)
