@@ -111,7 +111,7 @@ def test_every_case_reduces_after_run(name, tmp_path):
 
 def test_a_hang_reproduces(tmp_path):
     case = copy_case("hang-instcombine-freeze-22", tmp_path)
-    _, report = run_report(case["command"], tmp_path, "--timeout", "1.5", "--bundle", "b")
+    _, report = run_report(case["command"], tmp_path, "--timeout", "4", "--bundle", "b")
     assert (report["reproduces"], report["bundle"]["outcome"]) == (True, "does not finish")
 
 

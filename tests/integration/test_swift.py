@@ -68,6 +68,16 @@ def test_bad_reference(source, action, pointer, bad_reference, tmp_path):
     command = [str(bad_reference), action, pointer]
     report = report_from(source, command, tmp_path)
     assert report["message"] == f"swift_{action} was given bad pointer 0x{pointer}"
-    assert report["function"]["demangled"].startswith(f"bad_reference.{action}(")
+    assert report["function"]["name"] == f"$s13bad_reference{len(action)}{action}yySuF"
     step = shlex.split(report["next_steps"][0])
     assert step[:6] == ["lldb-helpers", "bisect", "--test", shlex.join(command), "--", "swiftc"]
+
+
+def test_release_of_an_overwritten_object(bad_reference, tmp_path):
+    """The fault is in the runtime's unnamed functions, to which swift_release has jumped."""
+    done, report = run_report([bad_reference, "release", "overwritten"], tmp_path)
+    pointer = done.stdout.strip()
+    assert report["message"].startswith(f"swift_release was given bad pointer 0x{pointer}, to an")
+    function = report["function"]
+    assert function["demangled"] == "bad_reference.release(Swift.UInt) -> ()"
+    assert function["confidence"] == "certain"

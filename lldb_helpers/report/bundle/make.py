@@ -72,6 +72,8 @@ def _record(attempt: Attempt, manifest: Manifest, material: Material) -> dict[st
     if module.bitcode and attempt.module_file == files.BITCODE:
         texts[files.BITCODE] = module.bitcode
         manifest.notes.append(f"LLVM can't parse it back, so the script reads {files.BITCODE}")
+    elif attempt.reproduces is False and not (attempt.is_valid or module.bitcode):
+        manifest.notes.append("some broken IR can't be parsed back as it was")
     if material.module and module.origin != "memory":
         texts[files.AT_FAILURE] = material.module
     return texts
