@@ -12,6 +12,7 @@ from lldb_helpers.diagnosis.held_nodes import (
     SLOT,
     HeldNode,
     held_nodes,
+    slots_just_used,
 )
 from lldb_helpers.diagnosis.machine_code import frame_values
 from lldb_helpers.llvm.compiler import Compiler
@@ -87,6 +88,13 @@ class Scene:
             return is_entering or held.how == ITERATOR
         return held.how == ARGUMENT and bool(_UNHASHING.match(symbol))
 
+    def _at_hand(self, found: list[HeldNode]) -> list[HeldNode]:
+        """Of one frame's. Most of what is in its slots was left there by earlier calls."""
+        if surer := [each for each in found if each.how != SLOT]:
+            return surer
+        used = slots_just_used(self.compiler.snapshot, found[0].frame) if found else []
+        return [each for each in found if each.address in used]
+
     @cached_property
     def _misused(self) -> list[HeldNode]:
         """Healthy code holds deleted nodes all the time, in variables that it has done with.
@@ -102,8 +110,8 @@ class Scene:
             return []
         if _SAYS_DELETED.search(self._message):
             found = next(filter(None, by_frame), [])
-            return [each for each in found if each.how != SLOT] or found
-        return [each for each in by_frame[0] if each.how != SLOT]
+            return self._at_hand(found) or found * (len(found) == 1)
+        return self._at_hand(by_frame[0])
 
     @cached_property
     def deleted(self) -> list[int]:
@@ -140,12 +148,6 @@ class Scene:
         known = (*(each.address for each in self._held), *self.dag.live, *self.deleted)
         return next((address for address in known if self.printer.name(address) == name), None)
 
-    def _calls_of(self, intrinsic: str) -> list[int]:
-        nodes, opcode = self.dag.live.values(), self.printer.opcode
-        one_each = {node.opcode: node for node in nodes}.values()  # spares printing them all
-        generic = {node.opcode for node in one_each if opcode(node).startswith("llvm.")}
-        return [n.address for n in nodes if n.opcode in generic and opcode(n) == intrinsic]
-
     def _unselectable(self) -> NodeCulprit | None:
         said = _CANNOT_SELECT.match(self._message)
         if not said:
@@ -155,7 +157,8 @@ class Scene:
             if address and address in self.dag.live:
                 return NodeCulprit(address, CERTAIN, "the error names it")
             return None
-        calls = self._calls_of(said[2])
+        printer = self.printer
+        calls = [n.address for n in printer.intrinsic_calls if printer.opcode(n) == said[2]]
         if len(calls) == 1:
             return NodeCulprit(calls[0], CERTAIN, "the DAG's only call of that intrinsic")
         # Selection runs from the end of the list, and what it has selected is no longer a call.

@@ -89,6 +89,7 @@ def _all_nodes(scene: Scene) -> list[Node]:
 
 
 def dump_lines(scene: Scene, colour: bool) -> list[str]:
+    scene.printer.print_all()
     lines, states, root = [], _states(scene), scene.dag.root
     culprit = scene.culprit and scene.culprit.address
     for node in _all_nodes(scene):

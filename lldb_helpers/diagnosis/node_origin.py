@@ -22,16 +22,17 @@ def current_block(ir: IR, dag: Dag) -> IRObject | None:
     """FunctionLoweringInfo has the machine block that is being filled, then a place in it."""
     memory = dag.memory
     function = machine.machine_function_at(memory, dag.machine_function)
-    blocks = set(function.blocks) if function else set()
+    if not function:
+        return None
+    blocks = set(function.blocks)
+    places = {*function.instructions, *map(function.instruction_list, blocks)}
     for lowering in memory.words(dag.address, _DAG_WORDS):
-        if function and memory.words(lowering, 2) == (dag.function, dag.machine_function):
+        if memory.words(lowering, 2) == (dag.function, dag.machine_function):
             words = memory.words(lowering, _LOWERING_WORDS)
             for block, place in zip(words, words[1:]):
-                if block not in blocks or place in blocks:
-                    continue
-                is_at_end = place == function.instruction_list(block)
-                if is_at_end or memory.word(place + machine.PARENT_BLOCK) == block:
-                    return ir.identify(memory.word(block + machine.IR_BLOCK))
+                if block in blocks and place in places:
+                    found = filter(None, map(ir.identify, function.pointers_in(block)))
+                    return next((each for each in found if each.kind == "block"), None)
     return None
 
 
@@ -48,7 +49,8 @@ def origin_line(ir: IR, dag: Dag, node: Node, opcode: str | None, record: Functi
     counted = max(each.ir_order for each in dag.live.values()) - _FIRST_ORDER + 1
     # The count falls short where FastISel hands over one call, or an argument's store is elided.
     is_entry = ir.blocks(function.address).positions[block.address] == 0
-    may_skip = is_entry and any(text[n].startswith("  store ") for n in lines[: index + 1])
+    earlier = "\n".join(text[n] for n in lines[: index + 1])
+    may_skip = is_entry and " = alloca " in earlier and "\n  store " in earlier
     is_sound = counted == len(lines) or (1 < counted < len(lines) and not may_skip)
     line = lines[index] if is_sound and index < len(lines) else None
     if opcode and opcode.startswith("llvm."):

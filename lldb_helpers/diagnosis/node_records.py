@@ -16,7 +16,8 @@ from lldb_helpers.report.sdnodes import SDNode
 
 _DOES_THE_DELETING = re.compile(r"SelectionDAG::(DeleteNode|RemoveDeadNode|allnodes_clear)")
 _CALLS_BEYOND = 3
-_MAX_UNHELD = 20
+_MAX_UNHELD, _MAX_RECORDS = 20, 100
+_X86_CALL = b"\xe8"
 
 
 def problem_text(scene: Scene, problem: Problem) -> str:
@@ -26,6 +27,21 @@ def problem_text(scene: Scene, problem: Problem) -> str:
 def _function(scene: Scene, call: Call) -> str:
     place = scene.compiler.symbols.locate(call.pc - 1)
     return shorten(place.symbol or "") or f"{place.module}+{place.offset or 0:#x}"
+
+
+def _with_tail_calls(scene: Scene, calls: list[Call]) -> list[Call]:
+    """A function that ends in a jump leaves no frame, but its caller's `call` still names it."""
+    locate, restored = scene.compiler.symbols.locate, []
+    inner: str | None = "llvm::SelectionDAG::DeallocateNode(llvm::SDNode*)"
+    for call in calls:
+        code = scene.compiler.memory.read_some(call.pc - 5, 5)
+        target = call.pc + int.from_bytes(code[1:], "little", signed=True)
+        callee = locate(target) if code[:1] == _X86_CALL else None
+        if callee and callee.start == target and callee.symbol not in (None, inner):
+            restored.append(Call(target + 1, []))
+        restored.append(call)
+        inner = locate(call.pc - 1).symbol
+    return restored
 
 
 def _call_text(scene: Scene, call: Call) -> str:
@@ -45,11 +61,12 @@ def _add_history(record: SDNode, scene: Scene, node: Node) -> None:
     if not deletion:
         return
     record.former_opcode = scene.printer.former_opcode(deletion.image)
-    names = [_function(scene, call) for call in deletion.calls]
+    calls = _with_tail_calls(scene, deletion.calls)
+    names = [_function(scene, call) for call in calls]
     first = next((n for n, name in enumerate(names) if not _DOES_THE_DELETING.search(name)), 0)
-    last = max([first, *(n for n, call in enumerate(deletion.calls) if call.replaces)])
+    last = max([first, *(n for n, call in enumerate(calls) if call.replaces)])
     record.deleted_by = names[first] if names else None
-    record.deletion_stack = [_call_text(scene, c) for c in deletion.calls[: last + _CALLS_BEYOND]]
+    record.deletion_stack = [_call_text(scene, c) for c in calls[: last + _CALLS_BEYOND]]
 
 
 def describe_node(scene: Scene, node: Node, held: HeldNode | None = None) -> SDNode:
@@ -85,6 +102,10 @@ def records(scene: Scene) -> list[SDNode]:
     rows: list[tuple[int, HeldNode | None]] = [(each.address, each) for each in scene.in_play]
     rows += [(address, None) for address in unheld[:_MAX_UNHELD]]
     rows.sort(key=lambda row: row[0] not in culprit)
+    if len(rows) > _MAX_RECORDS:  # a runaway recursion
+        rows.sort(key=lambda row: row[0] not in notable)
+        scene.compiler.warn(f"only {_MAX_RECORDS} of the {len(rows)} nodes in play are listed")
+        del rows[_MAX_RECORDS:]
     return [describe_node(scene, node, held) for a, held in rows if (node := scene.dag.read(a))]
 
 

@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from lldb_helpers.llvm.compiler import NO_SYMBOL, Compiler
-from lldb_helpers.llvm.dag import DELETED_NODE, USE, Dag, Node, Use
+from lldb_helpers.llvm.dag import DELETED_NODE, ENTRY_TOKEN, USE, Dag, Node, Use
 from lldb_helpers.llvm.deletions import NODE_BYTES, Image
 from lldb_helpers.replay.engine import STREAM, Result
 
@@ -19,7 +19,11 @@ DELETED = "DELETED_NODE"
 _PRINT_HEAD = "_ZNK4llvm6SDNode6printrERNS_11raw_ostreamEPKNS_12SelectionDAGE"
 _PRINT = "_ZNK4llvm6SDNode5printERNS_11raw_ostreamEPKNS_12SelectionDAGE"
 _PRINT_LOCATION = "_ZNK4llvm8DebugLoc5printERNS_11raw_ostreamE"
-_HEAD = re.compile(r"(\w+): (\S*) = (<<.*?>>|[\w.]+(?:::\w+)*)(.*)", re.DOTALL)
+_OPCODE = r"(<<.*?>>|[\w.]+(?:::\w+)*)"
+_HEAD = re.compile(rf"(\w+): (\S*) = {_OPCODE}(.*)", re.DOTALL)
+_INLINE = re.compile(rf"{_OPCODE}:(\w+(?:,\w+)*)(.*)", re.DOTALL)
+_BATCH, _SAMPLE = 2000, 12
+_ID_OFFSETS = range(26, 80, 2)
 _MAX_PERSISTENT_IDS = 20_000  # they have 16 bits, and count the deleted nodes too
 
 
@@ -54,16 +58,58 @@ class NodePrinter:
         named = {each.GetValueAsUnsigned(): each.GetName() for each in members.GetEnumMembers()}
         return {number: f"ISD::{name}" for number, name in named.items()}
 
+    def _with_operands(self, node: bytes, operands: list[int], count: int) -> int:
+        """Stores a copy of a node with other operands, of which it admits to `count`."""
+        engine, layout = self._compiler.engine, self._dag.layout
+        data = bytearray(node)
+        uses = b"".join(USE.pack(each, 0, 0, 0, 0) for each in (*operands, 0))
+        struct.pack_into("<Q", data, layout.operand_list, engine.store(uses))
+        struct.pack_into("<H", data, layout.operand_count, count)
+        struct.pack_into("<Q", data, layout.location, 0)
+        return engine.store(bytes(data))
+
     def _print_copy(self, image: Image) -> Result:
         """Of a node as it once was. An intrinsic takes its name from its first two operands."""
-        engine, layout = self._compiler.engine, self._dag.layout
-        data = bytearray(image.node)
-        uses = b"".join(USE.pack(engine.store(each), 0, 0, 0, 0) for each in image.operands)
-        struct.pack_into("<Q", data, layout.operand_list, engine.store(uses + bytes(USE.size)))
-        struct.pack_into("<Q", data, layout.location, 0)
-        count = len(image.operands) if self._printer == _PRINT_HEAD else 0
-        struct.pack_into("<H", data, layout.operand_count, count)
-        return self._print(engine.store(bytes(data)))
+        operands = [self._compiler.engine.store(each) for each in image.operands]
+        count = len(operands) if self._printer == _PRINT_HEAD else 0
+        return self._print(self._with_operands(image.node, operands, count))
+
+    def _print_batch(self, nodes: list[Node]) -> None:
+        """LLVM spells out operands that are leaves, so one call prints copies that pose as such.
+
+        A null operand goes between them. Any doubt leaves the nodes to be printed singly.
+        """
+        memory, count = self._dag.memory, self._dag.layout.operand_count
+        images = (memory.read_some(n.address, NODE_BYTES).ljust(NODE_BYTES, b"\0") for n in nodes)
+        leaves = b"".join(image[:count] + bytes(2) + image[count + 2 :] for image in images)
+        start = self._compiler.engine.store(leaves)
+        operands = [0] * (2 * len(nodes) + 1)
+        operands[1::2] = range(start, start + len(leaves), NODE_BYTES)
+        entry = memory.read_some(self._dag.entry, NODE_BYTES)
+        user = self._with_operands(entry, operands, len(operands))
+        printed = self._compiler.call(_PRINT, user, STREAM, self._dag.address)
+        parts = re.split(",? <null>(?:, )?", printed.text)[1:-1]
+        if not printed.problem and len(parts) == len(nodes):
+            for node, said in zip(nodes, map(_INLINE.match, parts)):
+                if said:
+                    self._heads[node.address] = Head(None, said[2], said[1], said[3])
+
+    @cached_property
+    def intrinsic_calls(self) -> list[Node]:
+        nodes = self._dag.live.values()
+        one_each = {node.opcode: node for node in nodes}.values()  # spares printing them all
+        opcodes = {node.opcode for node in one_each if self.opcode(node).startswith("llvm.")}
+        return [node for node in nodes if node.opcode in opcodes]
+
+    def print_all(self) -> None:
+        """Only for speed."""
+        if not self._printer or not self._compiler.engine.works_on_copy:
+            return
+        if self._id_offset or not self._has_own_names:
+            singly = {DELETED_NODE, ENTRY_TOKEN, *(node.opcode for node in self.intrinsic_calls)}
+            nodes = [node for node in self._dag.live.values() if node.opcode not in singly]
+            for first in range(0, len(nodes), _BATCH):
+                self._print_batch(nodes[first : first + _BATCH])
 
     def _print(self, address: int) -> Result:
         name = self._printer or _PRINT
@@ -76,7 +122,7 @@ class NodePrinter:
         if not said:
             return Head(None, None, self._enumerators.get(node.opcode))
         trouble = f" <{printed.problem}>" if printed.problem else ""
-        return Head(said[1], said[2], said[3], said[4].replace("\n", "\\n") + trouble)
+        return Head(said[1], said[2], said[3], said[4] + trouble)
 
     def head(self, node: Node) -> Head:
         if node.address not in self._heads:
@@ -104,12 +150,25 @@ class NodePrinter:
         label = self.head(entry).label if entry else None
         return label == "t0" and len(self._dag.live) < _MAX_PERSISTENT_IDS
 
+    def _id_at(self, address: int) -> str:
+        return f"t{int.from_bytes(self._dag.memory.read_some(address, 2), 'little')}"
+
+    @cached_property
+    def _id_offset(self) -> int | None:
+        """Where a node keeps that number, if a sample leaves no doubt. Reading beats a call."""
+        sample = list(self._dag.live.values())[-_SAMPLE:] if self._has_own_names else []
+        labels = {node.address: self.head(node).label for node in sample}
+        fits = [o for o in _ID_OFFSETS if all(self._id_at(a + o) == labels[a] for a in labels)]
+        return fits[0] if len(fits) == 1 else None
+
     @cached_property
     def _positions(self) -> dict[int, int]:
         return {address: index for index, address in enumerate(self._dag.live)}
 
     def _name(self, address: int) -> str:
         node = self._dag.node(address)
+        if node and self._id_offset:
+            return self._id_at(address + self._id_offset)
         if node and self._has_own_names and (label := self.head(node).label):
             return label
         slot = self._dag.slot(address) if node and not self._has_own_names else None

@@ -124,8 +124,9 @@ class Log:
         return False
 
     def deletion_of(self, node: Node) -> Deletion | None:
-        """None if the record is of an earlier node at that address, as it is after a gap."""
-        deletion = self._deletions.get(node.address)
+        """None if the record is of an earlier node at that address."""
+        unhashed = self._unhashed.get(node.address)  # all there is if DeallocateNode was inlined
+        deletion = Deletion(unhashed, []) if unhashed else self._deletions.get(node.address)
         was = deletion and self._layout and self._layout.parse(node.address, deletion.image.node)
         is_same = was and (was.value_list, was.ir_order) == (node.value_list, node.ir_order)
         return deletion if is_same else None

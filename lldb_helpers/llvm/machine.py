@@ -13,7 +13,6 @@ from lldb_helpers.replay.engine import STREAM
 
 _PRINT = "_ZNK4llvm15MachineFunction5printERNS_11raw_ostreamEPKNS_11SlotIndexesE"
 _FUNCTION_WORDS, _BLOCK_WORDS = 96, 10
-IR_BLOCK = PARENT_BLOCK = 2 * WORD  # after the links of a block, and of an instruction
 # A slot index may come first.
 BLOCK_LINE = re.compile(r"(?:\d+B\t)?bb\.(\d+)")
 _INSTRUCTION_LINE = re.compile(r"(\d*B?\t)?  +(?!successors: |liveins: )[^ ;}]")
@@ -29,6 +28,10 @@ class MachineFunction:
     @cached_property
     def blocks(self) -> list[int]:
         return walk(self._memory, self._block_list).nodes
+
+    def pointers_in(self, block: int) -> list[int]:
+        """Its IR block is one of them; which one depends on the release."""
+        return self._memory.pointers(self._memory.words(block, _BLOCK_WORDS))
 
     def instruction_list(self, block: int) -> int:
         """The list's sentinel, which follows its own pointer to the block."""
