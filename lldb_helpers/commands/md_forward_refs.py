@@ -47,11 +47,11 @@ class Creation(breakpoints.Resolver):
         found = []
         for start in breakpoints.entry_points(module, [_GET_REFERENCE, f"{_GET_REFERENCE}.cold"]):
             code = list(start.GetSymbol().GetInstructions(target))
-            found += [
-                following.GetAddress()
-                for call, following in zip(code, code[1:])
-                if _MAKES_PLACEHOLDER.search(call.GetComment(target) or "")
-            ]
+            pairs = list(zip(code, code[1:]))
+            named = [p for p in pairs if _MAKES_PLACEHOLDER.search(p[0].GetComment(target) or "")]
+            # With -fno-plt no callee has a name, but the usual path makes no call at all.
+            unnamed = [p for p in pairs if (p[0].GetOperands(target) or "").startswith("*")]
+            found += [following.GetAddress() for _, following in named or unnamed]
         return found
 
 

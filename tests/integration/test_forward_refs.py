@@ -6,6 +6,7 @@ import subprocess
 import pytest
 from support import builds
 from support.crashes import core_report, kernel_core, report_from, run_report
+from support.old_llvm import old_opt
 from support.session import Lldb
 from support.tools import missing, require
 from support.worklist_programs import KNOWN_BUGS, program
@@ -28,10 +29,14 @@ def thinlto(tmp_path_factory):
     return [linker, "-thinlto-action=run", *inputs, "-exported-symbol=importer"]
 
 
+def tool(name, major):
+    return old_opt(major).with_name(name) if major < 14 else require(f"{name}-{major}")
+
+
 def damaged_bitcode(major, folder, outcome=MESSAGE):
     """Bitcode with one bit flipped, in the IDs that follow a debug location's column."""
     text = (KNOWN_BUGS / "thinlto-a.ll").read_text().replace("ptr ", "i32* ")
-    assemble = [require(f"llvm-as-{major}"), "-disable-verify", "-o", "-"]
+    assemble = [tool("llvm-as", major), "-disable-verify", "-o", "-"]
     good, other = (
         subprocess.check_output(assemble, input=source.encode())
         for source in (text, text.replace("column: 53", "column: 52"))
@@ -41,7 +46,7 @@ def damaged_bitcode(major, folder, outcome=MESSAGE):
     for bit in range(8 * start, 8 * start + 24):
         path.write_bytes((int.from_bytes(good, "little") ^ 1 << bit).to_bytes(len(good), "little"))
         read = subprocess.run(
-            [require(f"llvm-dis-{major}"), path, "-o", "-"], capture_output=True, env=QUICK_CRASH
+            [tool("llvm-dis", major), path, "-o", "-"], capture_output=True, env=QUICK_CRASH
         )
         if outcome.encode() in read.stderr:
             yield path
@@ -116,11 +121,13 @@ def test_stripped_releases_on_damaged_bitcode(major, tmp_path):
     assert (ref["function"], ref["origin"], ref["module"]) == ("with_debug", SCOPE, str(path))
 
 
-def test_the_watch_needs_only_symbols(tmp_path):
-    path = next(damaged_bitcode(19, tmp_path))
+@pytest.mark.parametrize("major", [19, pytest.param(10, marks=pytest.mark.extra)])
+def test_the_watch_needs_only_symbols(major, tmp_path):
+    opt = builds.program("opt", "static") if major == 19 else old_opt(major)
+    path = next(damaged_bitcode(major, tmp_path))
     with Lldb() as lldb:
         lldb.ok("md-forward-refs --watch")
-        stop = lldb.launch(builds.program("opt", "static"), "-disable-output", path)
+        stop = lldb.launch(opt, "-disable-output", path)
     assert SCOPE in stop
     assert re.search(r"was created in\n(    .*\n)*    BitcodeReader::parseFunctionBody", stop)
 
