@@ -10,7 +10,7 @@ from lldb_helpers.diagnosis.back_end import current_scene
 from lldb_helpers.diagnosis.dag_views import in_play_lines
 from lldb_helpers.errors import HelperError, describe, wants_traceback
 from lldb_helpers.llvm import deletions
-from lldb_helpers.llvm.compiler import NO_SYMBOL, Compiler
+from lldb_helpers.llvm.compiler import Compiler
 from lldb_helpers.process.snapshot import Snapshot
 from lldb_helpers.report.backtrace import shorten
 from lldb_helpers.report.terminal import one_line
@@ -62,5 +62,8 @@ def start(invocation: Invocation) -> None:
     watch.SetScriptCallbackFunction(f"{__name__}.on_hit")
     invocation.print("Watching SDNodes: will record each deletion, and stop if one is used again.")
     if target.GetExecutable().IsValid() and not watch.GetNumLocations():
-        warning = f"nothing to watch, unless a library that is yet to load has LLVM: {NO_SYMBOL}"
+        warning = (
+            "nothing to watch yet. That is fine if LLVM is in a library that is still to load; "
+            "if it is in this binary, use a copy that isn't stripped"
+        )
         invocation.print("\n".join(warning_lines([warning], invocation.colour)))

@@ -54,9 +54,12 @@ class NodePrinter:
     @cached_property
     def _enumerators(self) -> dict[int, str]:
         """The generic opcodes, where debug info has them."""
-        members = self._compiler.snapshot.target.FindFirstType("llvm::ISD::NodeType")
-        named = {each.GetValueAsUnsigned(): each.GetName() for each in members.GetEnumMembers()}
-        return {number: f"ISD::{name}" for number, name in named.items()}
+        frames = self._compiler.stack.both_ends()
+        frame = next((f for f in frames if f.has_debug_info and not f.in_c_library), None)
+        if not frame:
+            return {}
+        members = frame.handle.GetModule().FindFirstType("llvm::ISD::NodeType").GetEnumMembers()
+        return {each.GetValueAsUnsigned(): f"ISD::{each.GetName()}" for each in members}
 
     def _with_operands(self, node: bytes, operands: list[int], count: int) -> int:
         """Stores a copy of a node with other operands, of which it admits to `count`."""
