@@ -13,7 +13,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from lldb_helpers import __version__
+import lldb_helpers
 from lldb_helpers.cli.debugger import find_lldb, run_job
 from lldb_helpers.cli.supervision.supervisor import supervise
 from lldb_helpers.errors import HelperError, describe
@@ -78,7 +78,9 @@ def _with_lldb(lldb: str) -> list[Check]:
 
 
 def main(args: argparse.Namespace) -> int:
-    checks = [Check("lldb-helpers", OK, __version__), _attempt("tabulate", BROKEN, _tables)]
+    package = Path(lldb_helpers.__file__).parent
+    this = f"{lldb_helpers.__version__}; in lldb: command script import {package}"
+    checks = [Check("lldb-helpers", OK, this), _attempt("tabulate", BROKEN, _tables)]
     try:
         checks += _with_lldb(find_lldb(args.lldb))
     except HelperError as error:

@@ -13,7 +13,6 @@ from lldb_helpers.errors import HelperError
 from lldb_helpers.llvm.compiler import Compiler
 from lldb_helpers.process.images import place_binaries
 from lldb_helpers.process.snapshot import Snapshot
-from lldb_helpers.report.serial import from_data, to_data
 
 
 def _explain(target: lldb.SBTarget, job: dict[str, Any], channel: Channel) -> None:
@@ -26,9 +25,7 @@ def _explain(target: lldb.SBTarget, job: dict[str, Any], channel: Channel) -> No
     snapshot = Snapshot(process, job["core"], job["original"])
     with Compiler(snapshot, failing_stack(snapshot, process.GetSelectedThread())) as compiler:
         found = answer(compiler, job)
-    report = from_data(found["report"])
-    snapshot.integrity.apply(report)
-    channel.send("report", **{**found, "report": to_data(report)})
+    channel.send("report", **found)
 
 
 def _create_target(debugger: lldb.SBDebugger, program: str, triple: str | None) -> lldb.SBTarget:

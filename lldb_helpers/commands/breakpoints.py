@@ -99,6 +99,11 @@ class OtherFailures(Resolver):
         return entry_points(module, _FUNCTIONS[OTHER_FAILURES])
 
 
+def _is_unoptimised(function: lldb.SBFunction) -> bool:
+    """Only Apple's debug info says so. A plain check has no inner block but for inlined calls."""
+    return bool(function.IsValid() and not function.GetBlock().GetFirstChild().IsValid())
+
+
 def _last_statement(function: lldb.SBFunction) -> lldb.SBAddress | None:
     """Where the line before the closing brace starts: in both plain checks, `Broken... = true`."""
     starts: dict[int, lldb.SBAddress] = {}
@@ -115,7 +120,7 @@ class VerifierCheck(Resolver):
     def addresses(self, module: lldb.SBModule) -> list[lldb.SBAddress]:
         plain = [f"_ZN4llvm15VerifierSupport{n}{_PLAIN_CHECK}" for n in ("11", "20DebugInfo")]
         functions = [address.GetFunction() for address in entry_points(module, plain)]
-        if functions and all(each.IsValid() and not each.GetIsOptimized() for each in functions):
+        if functions and all(map(_is_unoptimised, functions)):
             return list(filter(None, map(_last_statement, functions)))
         # Optimised code has the plain check inlined into the templates, so each needs its own.
         # Without debug info, there is no telling whether a debug-info failure will be tolerated.

@@ -55,4 +55,5 @@ def verifier_report(compiler: Compiler) -> Report:
         raise HelperError("; ".join(compiler.warnings) or "no module was found to verify")
     report = Report(kind="verifier", warnings=compiler.warnings)
     add_verdict(report, compiler, ir, verdict, current)
+    compiler.snapshot.integrity.apply(report)
     return report

@@ -87,5 +87,6 @@ def explain(compiler: Compiler, hung: bool = False) -> Report:
         add(report, compiler, failure, running)
     report.signature = signature(report, compiler.stack.frames[failure.origin :])
     report.warnings = compiler.warnings
+    compiler.snapshot.integrity.apply(report)
     report.next_steps = report.next_steps or next_steps(report)
     return report

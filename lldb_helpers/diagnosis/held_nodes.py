@@ -10,6 +10,7 @@ import lldb
 
 from lldb_helpers.llvm import deletions
 from lldb_helpers.llvm.dag import LINKS, Dag
+from lldb_helpers.process.arguments import instructions_before
 from lldb_helpers.process.snapshot import Snapshot
 from lldb_helpers.process.stack import Frame
 from lldb_helpers.process.variables import (
@@ -30,8 +31,7 @@ VARIABLE, ITERATOR, ARGUMENT, REGISTER, SLOT = (
 )
 _USE_ITERATORS = {"llvm::SDNode::use_iterator", "llvm::SDNode::user_iterator"}
 _SLOT_OPERAND = re.compile(r"(-?0x[0-9a-f]+)\(%(r[bs]p)\)")
-_RECENT_INSTRUCTIONS, _MAX_FUNCTION_BYTES = 20, 256 << 10
-
+_RECENT_INSTRUCTIONS,
 
 class HeldNode(NamedTuple):
     address: int
@@ -100,11 +100,7 @@ def held_nodes(dag: Dag, frame: Frame) -> list[HeldNode]:
 
 def slots_just_used(snapshot: Snapshot, frame: Frame) -> list[int]:
     """The values in the stack slots that the last few x86-64 instructions before `pc` name."""
-    start, target = frame.location.start, snapshot.target
-    if start is None or not 0 < frame.pc - start <= _MAX_FUNCTION_BYTES:
-        return []
-    code = snapshot.memory.read_some(start, frame.pc - start)
-    listed = target.GetInstructionsWithFlavor(target.ResolveLoadAddress(start), "att", code)
-    last = map(listed.GetInstructionAtIndex, range(listed.GetSize())[-_RECENT_INSTRUCTIONS:])
-    slots = _SLOT_OPERAND.findall(" ".join(each.GetOperands(target) or "" for each in last))
+    last = instructions_before(snapshot, frame, _RECENT_INSTRUCTIONS)[::-1]
+    operands = " ".join(each.GetOperands(snapshot.target) or "" for each in last)
+    slots = _SLOT_OPERAND.findall(operands)
     return [snapshot.memory.word((frame.register(base) or 0) + int(by, 0)) for by, base in slots]

@@ -24,7 +24,7 @@ class Compiler:
         self.stack = stack
         self.memory = snapshot.memory
         self.symbols = snapshot.symbols
-        self.warnings: list[str] = []  # for the user, from whatever fell short
+        self.warnings = list(snapshot.integrity.warnings)  # for the user, from whatever fell short
         self._may_run_code = may_run_code
         self._engine: Engine | None = None
         self._entry_texts: dict[int, str] = {}

@@ -52,6 +52,12 @@ def print_value(compiler: Compiler, value: int, module: int, seconds: float = 2.
     return compiler.call(_VALUE_PRINT_TRACKED, value, STREAM, tracker, seconds=seconds)
 
 
+def _fault(compiler: Compiler) -> str:
+    """Who is to blame for IR that can't be read."""
+    core = compiler.snapshot.core_file
+    return "IR missing from the core, or corrupt" if core and core.is_truncated else "corrupt IR"
+
+
 def describe(ir: IR, function: IRObject) -> str:
     name = ir.name(function)
     return f"@{name}" if name else f"the function at {function.address:#x}"
@@ -77,7 +83,9 @@ def mended(compiler: Compiler, ir: IR, module: int, functions: list[IRObject]) -
         damaged.append(("the module's function list", ir.functions(module)))
     with contextlib.ExitStack() as changes:
         for what, members in damaged:
-            compiler.warn(f"corrupt IR: {what} {members.damage}; only what it reaches is shown")
+            compiler.warn(
+                f"{_fault(compiler)}: {what} {members.damage}; only what it reaches is shown"
+            )
             if compiler.engine.works_on_copy:
                 ring = (members.sentinel, members.nodes)
                 changes.enter_context(relinked(compiler.engine, compiler.memory, *ring))
@@ -91,7 +99,9 @@ def _wild_operands(compiler: Compiler, ir: IR, function: IRObject) -> list[int]:
     wild = [s for s in slots if memory.word(s) and ir.context_of(memory.word(s)) != context]
     for slot in wild[:_MAX_WARNINGS]:
         where = describe(ir, function)
-        compiler.warn(f"corrupt IR: an operand in {where} has bad address {memory.word(slot):#x}")
+        compiler.warn(
+            f"{_fault(compiler)}: an operand in {where} has bad address {memory.word(slot):#x}"
+        )
     return wild
 
 
@@ -154,11 +164,11 @@ def print_function(compiler: Compiler, ir: IR, function: IRObject) -> Printed:
         if text and result.problem:
             text = _finish_piecemeal(compiler, ir, function, result)
     if first.problem:
-        outcome = "corrupt IR: LLVM's printer failed on" if text else "no IR for"
+        outcome = f"{_fault(compiler)}: LLVM's printer failed on" if text else "no IR for"
         compiler.warn(f"{outcome} {name}: {first.problem}")
     dangling = _has_dangling_operand(text)
     if dangling and not wild and not first.problem:
-        compiler.warn(f"corrupt IR: an operand in {name} is null, erased or in no function")
+        compiler.warn(f"{_fault(compiler)}: an operand in {name} is null, erased or in no function")
     return Printed(text or None, not (first.problem or damaged or dangling or wild))
 
 

@@ -10,8 +10,8 @@ from lldb_helpers.process.snapshot import Snapshot
 from lldb_helpers.process.stack import CALLEE_SAVED, Frame
 
 _X86_ARGUMENTS = (("rdi", "edi"), ("rsi", "esi"), ("rdx", "edx"))
-_MAX_CALLER_BYTES = 256 << 10
-_SET_UP_INSTRUCTIONS = 12
+_MAX_FUNCTION_BYTES = 256 << 10
+_SET_UP_INSTRUCTIONS = 13  # with the call
 
 
 def argument(snapshot: Snapshot, frame: Frame, position: int) -> int | None:
@@ -24,28 +24,23 @@ def argument(snapshot: Snapshot, frame: Frame, position: int) -> int | None:
     return None
 
 
-def _instructions_before(snapshot: Snapshot, caller: Frame) -> list[lldb.SBInstruction]:
-    """The instructions that lead straight to the call, last first."""
-    start = caller.location.start
-    if start is None or not 0 < caller.pc - start <= _MAX_CALLER_BYTES:
+def instructions_before(snapshot: Snapshot, frame: Frame, count: int) -> list[lldb.SBInstruction]:
+    """The last few x86-64 instructions before the frame's `pc`, last first."""
+    start, target = frame.location.start, snapshot.target
+    if start is None or not 0 < frame.pc - start <= _MAX_FUNCTION_BYTES:
         return []
-    code = snapshot.memory.read_some(start, caller.pc - start)
-    base = snapshot.target.ResolveLoadAddress(start)
-    listed = snapshot.target.GetInstructionsWithFlavor(base, "att", code)
-    found = []
-    for index in range(listed.GetSize() - 2, -1, -1)[:_SET_UP_INSTRUCTIONS]:
-        instruction = listed.GetInstructionAtIndex(index)
-        if instruction.DoesBranch():
-            break
-        found.append(instruction)
-    return found
+    code = snapshot.memory.read_some(start, frame.pc - start)
+    listed = target.GetInstructionsWithFlavor(target.ResolveLoadAddress(start), "att", code)
+    return [listed.GetInstructionAtIndex(n) for n in range(listed.GetSize())[::-1][:count]]
 
 
 def _from_call_site(snapshot: Snapshot, caller: Frame, names: tuple[str, str]) -> int | None:
     """Redoes the instruction that loaded the register, if what it read is still there."""
     target = snapshot.target
     overwritten = set()
-    for instruction in _instructions_before(snapshot, caller):
+    for instruction in instructions_before(snapshot, caller, _SET_UP_INSTRUCTIONS)[1:]:
+        if instruction.DoesBranch():
+            break
         source, _, destination = (instruction.GetOperands(target) or "").rpartition(", %")
         if destination not in names:
             overwritten.add(re.sub(r"^e|(?<=\d)d$", lambda m: "r" * (m[0] == "e"), destination))

@@ -47,16 +47,14 @@ def _identity(function: Function) -> list[str]:
     return [f"  {one_line(' '.join(filter(None, facts)))}"] if any(facts) else []
 
 
-def _finding_lines(findings: list[Finding], limit: int | None = None) -> list[str]:
+def _finding_lines(findings: list[Finding]) -> list[str]:
     lines = []
-    for finding in findings[:limit]:
+    for finding in findings:
         lines.append(f"  {one_line(finding.message)}")
         if finding.source:
             lines[-1] += f" (at {one_line(finding.source)})"
         if finding.line is None:  # not marked in any listing, so shown here
             lines += [f"    {one_line(text.strip())[:200]}" for text in finding.details[:4]]
-    if limit is not None and len(findings) > limit:
-        lines.append(f"  and {len(findings) - limit} more; `verifier-culprit` shows them all")
     return lines
 
 
@@ -76,6 +74,8 @@ def _findings_of(report: Report, function: Function | None) -> list[Finding]:
 
 def _headline(report: Report) -> str:
     title = TITLES.get(report.kind, one_line(report.kind))
+    if report.kind == "none" and report.message:
+        title = "Unknown failure"
     if report.kind == "signal" and report.signal:
         title += f" {one_line(report.signal)}"
     function = report.function
@@ -102,7 +102,10 @@ def _facts(report: Report) -> list[str]:
     own = _findings_of(report, report.function)
     if report.message and not (own and report.kind == "verifier"):
         lines += _message_lines(report.message)
-    lines += _finding_lines(own, _FINDINGS)
+    lines += _finding_lines(own[:_FINDINGS])
+    if len(own) > _FINDINGS:
+        command = "mir-dump" if report.kind == "machine-verifier" else "verifier-culprit"
+        lines.append(f"  and {len(own) - _FINDINGS} more; `{command}` shows them all")
     if report.kind in ("segfault", "stack-overflow") or report.fault_address:
         address = f" at address {report.fault_address}" if report.fault_address else ""
         lines.append(f"  {one_line(f'{report.signal}{address}')}")

@@ -185,6 +185,8 @@ class _Supervisor:
         finally:
             os.close(gate)
             self._end_everything()
+        if self._outcome.interrupted:  # lldb may have lost its process to the same signal
+            self._outcome.error = None
         self._outcome.status = self._forced_status or self._status or 0
         return self._outcome
 
