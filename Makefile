@@ -5,7 +5,7 @@ PYTHON ?= $(if $(wildcard /etc/debian_version),/usr/bin/python3,python3)
 PYTEST := "$(VENV)/bin/python" -m pytest -n auto --dist worksteal
 
 .NOTPARALLEL:
-.PHONY: demo test test-all damage bench lint compilers demo-programs setup venv
+.PHONY: demo test test-all damage bench reference lint compilers demo-programs setup venv
 
 demo:
 	@scripts/setup.sh demo
@@ -23,6 +23,9 @@ damage: venv
 
 bench: venv compilers
 	"$(VENV)/bin/python" -m benchmarks
+
+reference: venv
+	PYTHONPATH=.:tests "$(VENV)/bin/python" -m support.reference
 
 lint: venv
 	"$(VENV)/bin/ruff" check
