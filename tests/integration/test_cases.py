@@ -9,7 +9,7 @@ _STATUS = {"SIGABRT": 134, "SIGSEGV": 139, "hang": 124}
 
 def run_case(name, folder, *options, env=None):
     case = copy_case(name, folder)
-    timeout = ["--timeout", "1.5"] if case["kind"] == "hang" else []
+    timeout = ["--timeout", "3"] if case["kind"] == "hang" else []
     done, report = run_report(case["command"], folder, *timeout, *options, env=env)
     assert done.returncode == case.get("exit_code", _STATUS.get(case["ends"]))
     return case, done, report

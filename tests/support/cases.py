@@ -5,7 +5,6 @@ import re
 import shutil
 
 import pytest
-
 from support.tools import ROOT, require
 
 CASES = ROOT / "tests" / "cases"

@@ -1,7 +1,8 @@
 """Finds the unmodified LLVM 10 and 11 that scripts/install-old-llvm.sh sets up."""
 
-from lldb_helpers.cache import cache_folder
 from support.tools import missing
+
+from lldb_helpers.cache import cache_folder
 
 
 def old_opt(major):

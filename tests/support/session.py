@@ -7,10 +7,10 @@ import shlex
 from functools import cache
 
 import pexpect
+from support.tools import ROOT, environment, missing
 
 from lldb_helpers.cli.debugger import find_lldb
 from lldb_helpers.errors import HelperError
-from support.tools import ROOT, environment, missing
 
 PROMPT = "(lldb) "
 _ESCAPES = re.compile(r"\x1b(\[[0-9;?]*[A-Za-z]|[78])")
@@ -27,12 +27,14 @@ def lldb_path():
 class Lldb:
     """Use it in a `with` block. The plugin is imported, unless `imports` is false."""
 
-    def __init__(self, *arguments, cwd=None, env=None, imports=True, init_file=False):
+    def __init__(
+        self, *arguments, cwd=None, env=None, imports=True, init_file=False, debugger=None
+    ):
         variables = environment(TERM="dumb", **env or {})
         del variables["PYTHONPATH"]
         options = ["--no-use-colors"] + ([] if init_file else ["-x"])
         self.child = pexpect.spawn(
-            lldb_path(),
+            debugger or lldb_path(),
             [*options, *map(str, arguments)],
             cwd=cwd and str(cwd),
             env=variables,

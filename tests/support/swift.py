@@ -3,8 +3,9 @@
 import shutil
 from pathlib import Path
 
-from lldb_helpers.cache import cache_folder
 from support.tools import missing
+
+from lldb_helpers.cache import cache_folder
 
 
 def swiftc():

@@ -1,0 +1,40 @@
+"""Holds the docs to the product."""
+
+import dataclasses
+import re
+
+from support import reference
+from support.cases import copy_case
+from support.crashes import core_report, make_core
+from support.tools import ROOT
+
+from lldb_helpers.report import model, sdnodes, worklists
+from lldb_helpers.report.text import TITLES
+
+
+def test_command_reference_is_the_real_help():
+    assert reference.PAGE.read_text() == reference.page(), "run `make reference`"
+
+
+def test_every_field_and_kind_is_documented():
+    page = (ROOT / "docs" / "report.md").read_text()
+    records = [
+        each
+        for module in (model, sdnodes, worklists)
+        for each in vars(module).values()
+        if dataclasses.is_dataclass(each)
+    ]
+    names = {field.name for record in records for field in dataclasses.fields(record)}
+    assert {name for name in [*names, *TITLES] if f"`{name}`" not in page} == {"pass_name"}
+
+
+def test_readme_shows_real_output(tmp_path):
+    case = copy_case("verifier-debuginfo-icp-19", tmp_path)
+    done, _ = core_report(make_core(case["command"], tmp_path))
+    assert done.stdout in (ROOT / "README.md").read_text()
+
+
+def test_links_lead_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"

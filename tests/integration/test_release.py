@@ -1,0 +1,170 @@
+"""The product as users get it: installed elsewhere, and under other debuggers."""
+
+import json
+import os
+import select
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support.builds import compiler, program
+from support.cases import KNOWN_BUGS, copy_case, unnumbered
+from support.crashes import core_report, make_core, run_report
+from support.session import Lldb, lldb_path
+from support.tools import ROOT, environment, require
+
+from lldb_helpers.cache import cache_folder
+
+pytestmark = pytest.mark.extra
+CASE = "verifier-slp-pipeline-22"
+
+
+@pytest.fixture(scope="module")
+def crash(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("crash")
+    case = copy_case(CASE, folder)
+    return case, make_core(case["command"], folder)
+
+
+def assert_explained(report, core):
+    assert unnumbered(report["function"]["ir"]) == unnumbered(
+        core.with_name("crash-ir.txt").read_text()
+    )
+
+
+def wheel(folder):
+    build = [sys.executable, "-m", "build", "--outdir", folder / "dist", ROOT]  # by way of an sdist
+    subprocess.run(build, check=True, capture_output=True)
+    return next((folder / "dist").glob("*.whl"))
+
+
+@pytest.mark.parametrize("source", [wheel, lambda _: f"git+{ROOT.as_uri()}"], ids=["wheel", "git"])
+def test_installed_copy_explains_a_core(source, crash, tmp_path):
+    _, core = crash
+    venv = tmp_path / "venv"
+    subprocess.run([sys.executable, "-m", "venv", venv], check=True)
+    subprocess.run([venv / "bin/pip", "install", "-q", source(tmp_path)], check=True)
+    env = {**os.environ, "XDG_CACHE_HOME": str(tmp_path / "cache")}  # so that it builds the helper
+    explain = [venv / "bin/lldb-helpers", "core", "--json", "report.json", core]
+    subprocess.run(explain, cwd=tmp_path, env=env, check=True, capture_output=True)
+    assert_explained(json.loads((tmp_path / "report.json").read_text()), core)
+
+    [package] = venv.glob("lib/*/site-packages/lldb_helpers")
+    with Lldb(cwd=tmp_path, imports=False) as lldb:
+        lldb.ok(f"command script import {package}")
+        lldb.load_core(core, require("opt-22"))
+        assert "@settle (certain" in lldb.ok("verifier-culprit")
+
+
+def test_cli_on_python_39(crash, tmp_path):
+    case, core = crash
+    cli = [require(cache_folder() / "python-3.9/bin/python"), "-m", "lldb_helpers"]
+    for arguments, status in [
+        (["core", "--bundle", tmp_path / "bundle", core], 0),
+        (["run", "--on-failure", "--", *case["command"]], 134),
+        (["triage", core], 0),
+        (["bisect", "--", *case["command"]], 0),
+        (["reduce", tmp_path / "bundle"], 0),
+    ]:
+        done = subprocess.run(
+            [*cli, *arguments], cwd=core.parent, env=environment(), capture_output=True, text=True
+        )
+        assert done.returncode == status, done.stderr
+        assert "settle" in done.stdout + done.stderr
+
+
+# lldb 16 is Debian 11's, which embeds Python 3.9.
+@pytest.fixture(params=[16, 18, 21])
+def other_lldb(request):
+    return require(cache_folder() / f"lldb-{request.param}/bin/lldb")
+
+
+def test_cli_with_another_lldb(other_lldb, crash, tmp_path):
+    case, core = crash
+    assert_explained(core_report(core, "--lldb", other_lldb)[1], core)
+    copy_case(CASE, tmp_path)
+    for engine in ("replay", "expr"):
+        env = {"LLDB": other_lldb, "LLDB_HELPERS_ENGINE": engine}
+        assert_explained(run_report(case["command"], tmp_path, env=env)[1], core)
+
+
+def test_verifier_story_with_another_lldb(other_lldb):
+    with Lldb(debugger=other_lldb) as lldb:
+        lldb.ok("verifier-culprit")
+        assert "in @set_ddrb (certain" in lldb.launch(program("avr-frontend", "debug"))
+        assert lldb.ok("ir-dump &RI").strip() == "ret void"
+        assert "ret in @set_ddrb" in lldb.ok("frame variable RI")
+        assert "in @set_portb (certain" in lldb.resume()
+        assert "6 broken functions" in lldb.ok("verifier-culprit")
+
+
+def test_dag_and_worklist_stories_with_another_lldb(other_lldb):
+    with Lldb(debugger=other_lldb, cwd=KNOWN_BUGS, env={"DEMO_FAULT": "rauw"}) as lldb:
+        lldb.ok("crash-catch")
+        lldb.launch(compiler("llc", ours=True), "dag-rauw.ll", "-o", "/dev/null")
+        assert "DELETED_NODE" in lldb.ok("sdnode")
+        assert "sdiv" in lldb.ok("dag-dump")
+        lldb.ok("process kill")
+        lldb.launch(compiler("opt-dangling-sroa"), "-passes=sroa", "-S", "sroa-crash.ll")
+        assert any(state in lldb.ok("dead-insts").lower() for state in ("dangling", "unlinked"))
+
+
+class Editor:
+    """The client's side of the Debug Adapter Protocol."""
+
+    def __init__(self, adapter):
+        self.adapter, self.sequence, self.messages = adapter, 0, []
+
+    def send(self, command, **arguments):
+        self.sequence += 1
+        request = {"seq": self.sequence, "type": "request", "command": command}
+        body = json.dumps({**request, "arguments": arguments}).encode()
+        self.adapter.stdin.write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
+        return self.sequence
+
+    def wait(self, wanted):
+        while not (found := next(filter(wanted, self.messages), None)):
+            assert select.select([self.adapter.stdout], [], [], 120)[0], self.messages
+            size, body = int(self.adapter.stdout.readline().split()[1]), b""
+            self.adapter.stdout.readline()
+            while len(body) < size:
+                body += self.adapter.stdout.read(size - len(body))
+            self.messages.append(json.loads(body))
+        return found
+
+    def ask(self, command, **arguments):
+        sent = self.send(command, **arguments)
+        return self.wait(lambda message: message.get("request_seq") == sent)
+
+
+@pytest.mark.parametrize("request_name", ["launch", "attach"])
+def test_lldb_dap(request_name, crash):
+    case, core = crash
+    path = require(Path(lldb_path()).resolve().with_name("lldb-dap"))
+    start = {"program": require(case["command"][0]), "cwd": str(core.parent)}
+    start["initCommands"] = [f"command script import {ROOT / 'lldb_helpers'}", "crash-catch"]
+    start.update(
+        {"args": case["command"][1:]} if request_name == "launch" else {"coreFile": str(core)}
+    )
+    with subprocess.Popen(
+        [path], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
+    ) as adapter:
+        try:
+            editor = Editor(adapter)
+            editor.ask("initialize", adapterID="lldb-dap")
+            editor.send(request_name, **start)
+            editor.wait(lambda message: message.get("event") == "initialized")
+            editor.ask("configurationDone")
+            editor.wait(lambda message: message.get("event") == "stopped")
+            answer = editor.ask("evaluate", expression="`crash-explain", context="repl")
+            assert "IR verifier failure in @settle (certain" in answer["body"]["result"]
+            assert "\x1b" not in answer["body"]["result"]
+            if request_name == "launch":  # the stop itself prints the report in the console
+                editor.wait(
+                    lambda m: m.get("event") == "output" and "@settle" in m["body"]["output"]
+                )
+            editor.send("disconnect", terminateDebuggee=True)
+            adapter.wait(30)
+        finally:
+            adapter.kill()
