@@ -31,7 +31,8 @@ VARIABLE, ITERATOR, ARGUMENT, REGISTER, SLOT = (
 )
 _USE_ITERATORS = {"llvm::SDNode::use_iterator", "llvm::SDNode::user_iterator"}
 _SLOT_OPERAND = re.compile(r"(-?0x[0-9a-f]+)\(%(r[bs]p)\)")
-_RECENT_INSTRUCTIONS,
+_RECENT_INSTRUCTIONS = 20
+
 
 class HeldNode(NamedTuple):
     address: int
