@@ -16,6 +16,6 @@ def next_steps(report: Report) -> list[str]:
         if report.kind != "verifier":
             return ["(lldb) crash-bt"]
         return ["(lldb) verifier-culprit" if report.other_functions else "(lldb) ir-dump --module"]
-    if report.kind == "isel":
-        return ["(lldb) ir-dump --module -o module.ll"]
+    if report.kind == "isel":  # no optional pass is to blame, so what helps is a small input
+        return [f"lldb-helpers run --bundle bug -- {command}"]
     return [f"lldb-helpers bisect -- {command}"]

@@ -14,6 +14,7 @@ from lldb_helpers.diagnosis.message import failure_message
 from lldb_helpers.diagnosis.passes import RunningPass, pass_entries, running_pass
 from lldb_helpers.diagnosis.signature import signature
 from lldb_helpers.diagnosis.swift import add_swift
+from lldb_helpers.errors import describe, wants_traceback
 from lldb_helpers.llvm.compiler import Compiler
 from lldb_helpers.report.model import CERTAIN, Function, Report
 
@@ -82,9 +83,13 @@ def explain(compiler: Compiler, hung: bool = False) -> Report:
     report.pass_name, report.pass_class = running.name, running.class_name
     entries = compiler.entries[:_MAX_ENTRIES]
     report.stack_entries = list(filter(None, map(compiler.entry_text, reversed(entries))))
-    _add_function(report, compiler, failure, running)
-    for add in (add_back_end, add_bookkeeping, add_swift):
-        add(report, compiler, failure, running)
+    for add in (_add_function, add_back_end, add_bookkeeping, add_swift):
+        try:
+            add(report, compiler, failure, running)
+        except Exception as error:  # memory that defeats one part must not cost the others
+            if wants_traceback(error):
+                raise
+            compiler.warn(f"part of the report is missing: {describe(error)}")
     report.signature = signature(report, compiler.stack.frames[failure.origin :])
     report.warnings = compiler.warnings
     compiler.snapshot.integrity.apply(report)

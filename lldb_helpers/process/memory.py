@@ -36,6 +36,12 @@ def decode(data: bytes) -> str:
     return data.decode("utf-8", "surrogateescape")
 
 
+def check_interrupt(debugger: lldb.SBDebugger) -> None:
+    """Lets Ctrl-C end a command, in the lldbs that report it."""
+    if hasattr(debugger, "InterruptRequested") and debugger.InterruptRequested():
+        raise KeyboardInterrupt
+
+
 def _containing(regions: list[Region], address: int) -> Region | None:
     index = bisect.bisect_left(regions, (address + 1,)) - 1
     return regions[index] if index >= 0 and address < regions[index].end else None
@@ -75,6 +81,7 @@ class Memory:
 
     def __init__(self, process: lldb.SBProcess, core: CoreFile | None = None) -> None:
         self._process = process
+        self._debugger = process.GetTarget().GetDebugger()
         self._core = core
         self._regions = _mapped_regions(process)
         self._segments = _module_segments(process.GetTarget())
@@ -96,6 +103,7 @@ class Memory:
 
     def _fetch(self, start: int, size: int) -> bytes | None:
         """Whole pages, all or none. What is missing is never filled in."""
+        check_interrupt(self._debugger)  # every long walk comes through here
         data: bytes | None
         if self._core:  # some lldbs give zeros for what a core lacks
             data = self._core.read_pages(start, size)

@@ -11,7 +11,7 @@ from lldb_helpers.corefile.formats import read_core
 from lldb_helpers.corefile.integrity import Integrity, assess
 from lldb_helpers.errors import HelperError
 from lldb_helpers.process.images import loaded_binaries, program_file
-from lldb_helpers.process.memory import PAGE, WORD, Memory, decode
+from lldb_helpers.process.memory import PAGE, WORD, Memory, check_interrupt, decode
 from lldb_helpers.process.stack import Stack
 from lldb_helpers.process.symbols import Symbols
 
@@ -46,10 +46,7 @@ class Snapshot:
         return self._stacks.setdefault(thread.GetIndexID(), new)
 
     def check_interrupt(self) -> None:
-        """Lets Ctrl-C end a wait, in the lldbs that report it."""
-        debugger = self.target.GetDebugger()
-        if hasattr(debugger, "InterruptRequested") and debugger.InterruptRequested():
-            raise KeyboardInterrupt
+        check_interrupt(self.target.GetDebugger())
 
     @cached_property
     def core_path(self) -> str | None:

@@ -9,8 +9,9 @@ import pytest
 from support.builds import program
 from support.cases import copy_case
 from support.crashes import make_core
-from support.faults import c_program
-from support.session import Lldb, lldb_path
+from support.faults import c_program, faulty_opt
+from support.leftovers import wait_until
+from support.session import PROMPT, Lldb, lldb_path
 from support.tools import ROOT, require, run_cli
 
 
@@ -125,6 +126,26 @@ def test_lists_with_sentinel_tracking():
         assert "[10, 20, 30, 40, 50] None True True" in lldb.ok(walk.format("owning_list"))
         assert "[1, 2, 3] None True True" in lldb.ok(walk.format("simple_list"))
         assert "[] None True True" in lldb.ok(walk.format("empty_list"))
+
+
+def test_ctrl_c_ends_a_command_and_its_helper(tmp_path):
+    core = make_core(faulty_opt("cyclic-list"), tmp_path)
+
+    def helper_is_running():
+        return not subprocess.run(
+            ["pgrep", "-P", str(lldb.child.pid), "replay-"], capture_output=True
+        ).returncode
+
+    with Lldb() as lldb:
+        lldb.load_core(core, require("opt-19"))
+        lldb.ok("ir-dump")  # builds the helper, if need be
+        lldb.child.sendline("ir-dump --module")  # LLVM follows the cycle until the deadline
+        wait_until(helper_is_running)
+        lldb.child.sendintr()
+        lldb.child.expect("(?i)interrupted")
+        lldb.child.expect_exact(PROMPT)
+        assert not helper_is_running()
+        assert "@victim" in lldb.ok("ir-dump")
 
 
 def test_doctor():

@@ -1,16 +1,13 @@
 """`lldb-helpers run` as a transparent wrapper."""
 
-import os
 import shlex
-import signal
 import subprocess
-import time
-from pathlib import Path
 
 import pytest
 from support.cases import copy_case
 from support.crashes import core_report, make_core, run_report
 from support.faults import c_program
+from support.leftovers import assert_interrupt_is_clean
 from support.session import lldb_path
 from support.tools import CLI, environment, require, run_cli
 
@@ -119,41 +116,22 @@ def test_hang_of_a_program_that_is_not_a_compiler(tmp_path):
     assert report["executable"].endswith("sleep")
 
 
-def processes_in(folder):
-    """The live processes that work in `folder`, by name."""
-    names = []
-    for entry in Path("/proc").glob("[0-9]*"):
-        try:
-            if os.readlink(entry / "cwd") == str(folder):
-                names.append((entry / "comm").read_text().strip())
-        except OSError:
-            pass
-    return names
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
 @pytest.mark.parametrize("wait_for", ["opt-22", "lldb-server"])
 def test_interrupt_leaves_nothing_running(wait_for, tmp_path):
     case = copy_case("hang-instcombine-freeze-22", tmp_path)
-    command = [*CLI, "run", "--", *case["command"]]
-    with subprocess.Popen(
-        command,
-        cwd=tmp_path,
-        env=environment(),
-        stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
-        wait_until(lambda: any(name.startswith(wait_for) for name in processes_in(tmp_path)))
-        process.send_signal(signal.SIGINT)
-        assert process.wait(60) == 130
-        assert b"Traceback" not in process.stderr.read()
-    wait_until(lambda: not processes_in(tmp_path))
+    assert_interrupt_is_clean(
+        ["run", "--", *case["command"]],
+        tmp_path,
+        lambda names, _: any(name.startswith(wait_for) for name in names),
+    )
+
+
+def test_script_with_no_interpreter_line(tmp_path):
+    script = tmp_path / "script"
+    script.write_text('echo "$1"; exit 3\n')
+    script.chmod(0o755)
+    done = run_cli("run", "--", script, "a b")
+    assert (done.returncode, done.stdout) == (3, "a b\n")
 
 
 def test_process_survives_the_invitation_that_yama_needs(tmp_path):

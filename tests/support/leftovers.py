@@ -20,7 +20,7 @@ def _marked(mark):
     return found
 
 
-def _wait_until(condition):
+def wait_until(condition):
     deadline = time.monotonic() + 60
     while not condition():
         assert time.monotonic() < deadline
@@ -43,12 +43,12 @@ def assert_interrupt_is_clean(arguments, folder, is_ready, **options):
         **options,
     ) as cli:
         try:
-            _wait_until(lambda: is_ready(_marked(str(scratch)).values(), os.listdir(scratch)))
+            wait_until(lambda: is_ready(_marked(str(scratch)).values(), os.listdir(scratch)))
         finally:
             os.killpg(cli.pid, signal.SIGINT)
         assert b"Traceback" not in cli.stderr.read()
         assert cli.wait(60) == 130
-    _wait_until(lambda: not _marked(str(scratch)))
+    wait_until(lambda: not _marked(str(scratch)))
     assert os.listdir(scratch) == []
     scratch.rmdir()
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import shutil
 import signal
@@ -31,6 +32,16 @@ def process_state(pid: int) -> str:
         return ""
 
 
+def _execute(path: str, command: list[str], environment: dict[bytes, bytes]) -> None:
+    try:
+        os.execve(path, command, environment)
+    except OSError as error:
+        with open(path, "rb") as file:
+            if error.errno != errno.ENOEXEC or b"\0" in file.read(256):
+                raise
+    os.execve("/bin/sh", ["sh", path, *command[1:]], environment)  # a script with no #! line
+
+
 def _become(
     path: str, command: list[str], gate: int, supervisor: int, variables: dict[str, str]
 ) -> None:
@@ -41,7 +52,7 @@ def _become(
     if os.read(gate, 1):
         try:
             added = {os.fsencode(name): os.fsencode(value) for name, value in variables.items()}
-            os.execve(path, command, {**original_environment(), **added})
+            _execute(path, command, {**original_environment(), **added})
         except OSError as error:
             os.write(2, os.fsencode(f"lldb-helpers: can't run {path}: {error.strerror}\n"))
 
