@@ -86,7 +86,7 @@ def _by_vote(ir: IR, frames: list[Frame], in_pass: bool) -> Culprit | None:
     """Slots are often stale and a Function may be only a callee, so both count for less."""
     votes: Counter[int] = Counter()
     best: dict[int, tuple[int, Held]] = {}
-    in_a_register = set()
+    in_a_register, with_code = set(), set()
     searches = ((held.in_registers, 40), (held.behind_registers, 8), (held.in_slots, 4))
     for depth, frame in enumerate(frames):
         for search, weight in searches:
@@ -98,6 +98,8 @@ def _by_vote(ir: IR, frames: list[Frame], in_pass: bool) -> Culprit | None:
                     best[function] = max(
                         best.get(function, (-1, found)), (points, found), key=lambda p: p[0]
                     )
+                    if kind != "function":
+                        with_code.add(function)
                     if search is held.in_registers:
                         in_a_register.add(function)
     ranked = votes.most_common(2)
@@ -107,12 +109,19 @@ def _by_vote(ir: IR, frames: list[Frame], in_pass: bool) -> Culprit | None:
     if function not in in_a_register and not (in_pass and len(ranked) == 1):
         return None
     found = best[function][1]
+    # A loop over the module leaves its functions behind, and above all its first.
+    bodies = [each for each in ir.functions(found.object.module).positions if ir.has_body(each)]
+    is_suspect = function not in in_a_register or (function == bodies[0] and len(bodies) > 1)
+    if is_suspect and function not in with_code:
+        return None
     what = "it" if found.object.kind == "function" else f"one of its {found.object.kind}s"
     return _culprit(ir, found, LIKELY, f"{_place(found)} holds {what}")
 
 
 def find_culprit(compiler: Compiler, ir: IR, running: RunningPass, scan: bool) -> Culprit | None:
     """Without `scan`, only the evidence that can't be left over from an earlier function."""
+    # The work on functions is over by then, and the stack is full of the last one.
+    scan = scan and not any("::doFinalization(" in frame.symbol for frame in running.frames)
     return (
         _from_stack_entries(compiler, ir)
         or _from_variables(ir, running)

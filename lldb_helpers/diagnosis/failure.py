@@ -29,6 +29,8 @@ _BY_MESSAGE = {
     "machine-verifier": r"Found \d+ machine code errors",
     "isel": r"[Cc]annot select|Do(n't| not) know how to|instruction is not legal|"
     r"[Uu]nable to (legalize|translate|lower|map|widen|expand|scalarize)|"
+    r"[Uu]nsupported library call operation|no libcall available|"
+    r"Scalarization of scalable vectors|Cannot (scalarize|legalize)|"
     r"Unexpected illegal type|VReg has no regclass after selection",
 }
 

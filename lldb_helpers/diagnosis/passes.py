@@ -6,8 +6,9 @@ import re
 from typing import NamedTuple
 
 from lldb_helpers.llvm.compiler import Compiler
+from lldb_helpers.llvm.pass_objects import MAX_NAME, class_of_model, legacy_pass, type_name
 from lldb_helpers.llvm.pretty_stack import Entry
-from lldb_helpers.process.memory import WORD, decode
+from lldb_helpers.process.memory import decode
 from lldb_helpers.process.stack import Frame
 from lldb_helpers.replay.engine import STREAM
 from lldb_helpers.report.backtrace import shorten
@@ -22,6 +23,7 @@ _MANAGER = re.compile(
     r"(PassManager<\.\.\.>|PassAdaptor|RepeatedPass(<\.\.\.>)?|InlinerWrapperPass|ManagerImpl)::run|"
     r"\b(FP|LP|CG|RG|MP)PassManager::"
 )
+_LEGACY_MANAGER = re.compile(r"ManagerImpl::|\b(FP|CG|MP)PassManager::")
 _FUNCTION_MANAGER = re.compile(
     r"llvm::(PassManager<llvm::(Machine)?Function,|\w+ToFunctionPassAdaptor::|FunctionTo\w+Adaptor::"
     r"|(FP|LP|RG)PassManager::runOnFunction)"
@@ -34,8 +36,6 @@ _NOT_A_PASS = re.compile(r"PassModel|AnalysisManager|^MachineFunctionPass$|Analy
 _NAME_FOR_CLASS = "_ZN4llvm28PassInstrumentationCallbacks23getPassNameForClassNameENS_9StringRefE"
 _PRINT_PASS_NAMES = "_ZN4llvm11PassBuilder14printPassNamesERNS_11raw_ostreamE"  # ignores `this`
 _LEGACY_ENTRY = "PassManagerPrettyStackEntry"
-_RUN_SLOT, _NAME_SLOTS = 2, (4, 3)  # LLVM 14 put printPipeline before name
-_MAX_NAME = 1024
 
 
 class RunningPass(NamedTuple):
@@ -66,51 +66,14 @@ def _class_in_frame(frame: Frame) -> str | None:
     return _bare(found[1]) if found and not _NOT_A_PASS.search(_bare(found[1])) else None
 
 
-def _runs(compiler: Compiler, method: int, frame: Frame) -> bool:
-    """True if `method` is the frame's function, or a thunk that ends in a jump to it."""
-    code = compiler.memory.read_some(method, 24)
-    jumps = (
-        method + at + 5 + int.from_bytes(code[at + 1 : at + 5], "little", signed=True)
-        for at, byte in enumerate(code)
-        if byte == 0xE9
-    )
-    return method != 0 and frame.location.start in (method, *jumps)
-
-
-def _class_of_model(compiler: Compiler, frame: Frame, manager: Frame) -> str | None:
-    """Asks the new pass manager's wrapper for its name: the object whose `run` is `frame`."""
-    memory = compiler.memory
-    held = [*manager.registers.values(), *manager.slots]
-    held += [word for pointer in memory.pointers(held) for word in memory.words(pointer, 2)]
-    for model in memory.pointers(held):
-        vtable = memory.word(model)
-        if memory.in_module(vtable) and _runs(
-            compiler, memory.word(vtable + _RUN_SLOT * WORD), frame
-        ):
-            for slot in _NAME_SLOTS:
-                method = memory.word(vtable + slot * WORD)
-                name = compiler.engine.call(method, model, seconds=1.0)
-                text = memory.read_some(name.value, min(name.second_value, _MAX_NAME))
-                if not name.problem and re.fullmatch(rb"[A-Za-z({][ -~]+", text):
-                    return decode(text)
-    return None
-
-
-def _type_name(compiler: Compiler, instance: int) -> str | None:
-    memory = compiler.memory
-    mangled = memory.c_string(memory.word(memory.word(memory.word(instance) - WORD) + WORD), 1024)
-    name = compiler.symbols.demangle(f"_ZTS{mangled.lstrip('*')}") if mangled else None
-    return name and name.removeprefix("typeinfo name for ")
-
-
 def _class_by_rtti(compiler: Compiler, instance: int) -> str | None:
-    name = _type_name(compiler, instance)
+    name = type_name(compiler, instance)
     return name and _bare(name)
 
 
 def _entry_class(compiler: Compiler, entry: Entry) -> str:
     method = compiler.symbols.locate(entry.print_method).symbol
-    return method or _type_name(compiler, entry.address) or ""
+    return method or type_name(compiler, entry.address) or ""
 
 
 def unprinted_pass_entries(compiler: Compiler) -> list[Entry]:
@@ -127,7 +90,7 @@ def _registered_name(compiler: Compiler, entry: Entry, class_name: str) -> str |
         return None
     key = class_name.encode("utf-8", "surrogateescape")
     name = compiler.call(_NAME_FOR_CLASS, callbacks, compiler.engine.store(key), len(key))
-    if name.problem or not 0 < name.second_value <= _MAX_NAME:
+    if name.problem or not 0 < name.second_value <= MAX_NAME:
         return None
     return decode(compiler.engine.read(name.value, name.second_value))
 
@@ -163,6 +126,13 @@ def running_pass(compiler: Compiler, first: int) -> RunningPass:
             return RunningPass(legacy_class, legacy_class, inside, managers)
     if not innermost and not any(is_manager):
         return RunningPass(None, None, inside, managers)
+    # The legacy manager gives no entry to a CGSCC pass, nor to any pass's set-up and finish.
+    said = innermost.said["legacy"] if innermost else None
+    in_legacy_manager = any(is_manager) and _LEGACY_MANAGER.search(frames[depth].symbol)
+    if in_legacy_manager and (said or "Pass Manager").endswith("Pass Manager"):
+        found = legacy_pass(compiler, inside)
+        if found:
+            return RunningPass(found[1], _class_by_rtti(compiler, found[0]), inside, managers)
     if innermost and innermost.said["legacy"] is not None:
         in_frames = next(filter(None, map(_class_in_frame, reversed(inside))), None)
         class_name = _class_by_rtti(compiler, innermost.entry.fields[0]) or in_frames
@@ -171,7 +141,7 @@ def running_pass(compiler: Compiler, first: int) -> RunningPass:
     # The pass is what the manager called. Further in are only analyses and passes that it uses.
     spelled = next(filter(None, map(_class_in_frame, inside[:-4:-1])), None)
     if not spelled and inside and any(is_manager):
-        spelled = _class_of_model(compiler, inside[-1], frames[depth])
+        spelled = class_of_model(compiler, inside[-1], frames[depth])
     class_name = spelled and _bare(spelled)
     pipeline = re.sub(r"<[^()]*?>", "", innermost.said["pipeline"]) if innermost else ""
     name = pipeline if pipeline and not re.search(r"[,(](?!anonymous)", pipeline) else None

@@ -14,6 +14,7 @@ from lldb_helpers.llvm import held
 from lldb_helpers.llvm.compiler import Compiler
 from lldb_helpers.llvm.debug_info import unescape
 from lldb_helpers.llvm.ir import IR, IRObject
+from lldb_helpers.llvm.printing import operand_name
 from lldb_helpers.process.stack import Frame
 from lldb_helpers.process.variables import (
     address_of,
@@ -51,10 +52,20 @@ def current_module(compiler: Compiler, frames: list[Frame]) -> tuple[IR, IRObjec
     return ir, IRObject("module", module, module)
 
 
+def _numbered(compiler: Compiler, ir: IR, module: int, number: str) -> IRObject | None:
+    functions = (ir.function_at(module, each) for each in ir.functions(module).positions)
+    unnamed = (function for function in functions if ir.name(function) is None)
+    return next((f for f in unnamed if operand_name(compiler, f) == number), None)
+
+
 def _function_named(compiler: Compiler, name: str) -> tuple[IR, IRObject]:
     ir = compiler.require_ir()
     for module in modules(compiler, ir):
-        if function := ir.function_named(module, name) or ir.function_named(module, unescape(name)):
+        function = ir.function_named(module, name)
+        function = function or ir.function_named(module, unescape(name.strip('"')))
+        if not function and name.isdigit():
+            function = _numbered(compiler, ir, module, name)
+        if function:
             return ir, function
     raise HelperError(f"the module has no function @{name}; `ir-dump --module` shows those it has")
 

@@ -11,7 +11,7 @@ from collections import Counter
 
 from lldb_helpers.process.stack import Frame
 from lldb_helpers.report.backtrace import shorten
-from lldb_helpers.report.model import Report
+from lldb_helpers.report.model import CERTAIN, Report
 
 _TOP_FRAMES = 2
 _CYCLE_SAMPLE = 3000
@@ -29,6 +29,8 @@ def _general(message: str, report: Report) -> str:
         return " ".join(filter(None, node.groups()))
     if report.kind == "assertion":
         return line.rpartition("Assertion ")[2]
+    if report.kind == "fatal-error":  # what follows is the input's; the frames tell errors apart
+        line = line.partition(": ")[0]
     if report.function and report.function.name:
         line = re.sub(rf"(?<!\w){re.escape(report.function.name)}(?!\w)", "", line)
     return " ".join(_PARTICULARS.sub("", line).split())
@@ -62,7 +64,8 @@ def signature(report: Report, frames: list[Frame]) -> str | None:
         # What glibc says of a corrupt heap depends on what happened to be next to the damage.
         said = "" if report.kind == "signal" else report.message or ""
         parts = [report.pass_class or report.pass_name or "", _general(said, report)]
-    parts += [node.opcode or "" for node in report.sdnodes[:1] if report.kind == "isel"]
+    if report.kind == "isel":
+        parts += [node.opcode or "" for node in report.sdnodes[:1] if node.confidence == CERTAIN]
     parts += [report.signal or ""] * (report.kind == "signal") + _place(report, frames)
     digest = hashlib.sha256("\n".join(parts).encode("utf-8", "surrogateescape")).hexdigest()
     return f"{report.kind}-{digest[:12]}"

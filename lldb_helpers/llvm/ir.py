@@ -133,6 +133,16 @@ class IR:
         functions = (self.function_at(module, f) for f in self.functions(module).positions)
         return next((function for function in functions if self.name(function) == name), None)
 
+    def users(self, value: int) -> list[IRObject]:
+        """The instructions that use `value`. The head of its use list follows its type."""
+        uses: dict[int, None] = {}
+        use = self.memory.word(value + self.layout.value_type + WORD)
+        while self.memory.word(use) == value and use not in uses and len(uses) < _MAX_OPERANDS:
+            uses[use] = None
+            use = self.memory.word(use + WORD)
+        found = (self.identify(self.memory.word(use + 3 * WORD)) for use in uses)
+        return [user for user in found if user and user.kind == "instruction"]
+
     def operand_slots(self, instruction: int) -> list[int]:
         """Where the operands that are allocated in front of an instruction are (not a phi's)."""
         slots: list[int] = []

@@ -52,6 +52,11 @@ def print_value(compiler: Compiler, value: int, module: int, seconds: float = 2.
     return compiler.call(_VALUE_PRINT_TRACKED, value, STREAM, tracker, seconds=seconds)
 
 
+def operand_name(compiler: Compiler, value: IRObject) -> str:
+    """What follows the @ or the % where the value is used; empty if that can't be had."""
+    return compiler.call(_PRINT_AS_OPERAND, value.address, STREAM, False, value.module).text[1:]
+
+
 def _fault(compiler: Compiler) -> str:
     """Who is to blame for IR that can't be read."""
     core = compiler.snapshot.core_file
@@ -134,8 +139,8 @@ def _finish_piecemeal(compiler: Compiler, ir: IR, function: IRObject, partial: R
             if time.monotonic() > deadline:
                 return "\n".join([*lines, "; <the rest took too long>"])
             if index == 0:
-                label = compiler.call(_PRINT_AS_OPERAND, block, STREAM, False, function.module).text
-                lines += ["", f"{label[1:]}:" if label else f"; block at {block:#x}"]
+                label = operand_name(compiler, IRObject("block", block, function.module))
+                lines += ["", f"{label}:" if label else f"; block at {block:#x}"]
             printed = print_value(compiler, instruction, function.module, seconds=0.5)
             lines.append(printed.text + (f"  ; <{printed.problem}>" if printed.problem else ""))
     return "\n".join([*lines, "}\n"])

@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from lldb_helpers.llvm.compiler import NO_SYMBOL, Compiler
+from lldb_helpers.llvm.debug_info import unescape
 from lldb_helpers.llvm.ir import IR, IRObject
-from lldb_helpers.llvm.printing import deadline_for, describe
+from lldb_helpers.llvm.printing import deadline_for, describe, print_value
 from lldb_helpers.llvm.rings import relinked
 from lldb_helpers.llvm.verifier_output import Complaint, parse_complaints
 from lldb_helpers.replay.engine import STREAM, Result
 
 _VERIFY_MODULE = "_ZN4llvm12verifyModuleERKNS_6ModuleEPNS_11raw_ostreamEPb"
 _VERIFY_FUNCTION = "_ZN4llvm14verifyFunctionERKNS_8FunctionEPNS_11raw_ostreamE"
+_MAX_USERS = 200
 
 
 class Verdict(NamedTuple):
-    by_function: dict[IRObject, list[Complaint]]  # the broken ones, in the module's order
+    by_function: dict[IRObject, list[Complaint]]  # the broken ones in order, declarations last
     module_level: list[Complaint]
     finished: bool  # if not, there may be more
 
@@ -86,14 +89,29 @@ class _Rerun:
         for function in self._functions:
             if not unexplained and not whole.problem:
                 return
-            if self._ir.has_body(function.address):
-                result = self._compiler.call(_VERIFY_FUNCTION, function.address, STREAM)
-                if result.problem:
-                    self._gave_up(describe(self._ir, function), result.problem)
-                    return
-                complaints = parse_complaints(result.text)
-                unexplained = _without(unexplained, complaints)
-                yield function, complaints
+            result = self._compiler.call(_VERIFY_FUNCTION, function.address, STREAM)
+            if result.problem:
+                self._gave_up(describe(self._ir, function), result.problem)
+                return
+            complaints = parse_complaints(result.text)
+            unexplained = _without(unexplained, complaints)
+            yield function, complaints
+
+    def _misuser(self, function: IRObject, complaint: Complaint) -> IRObject:
+        """A misuse of an intrinsic is noticed at its declaration, but the user is to blame."""
+        if complaint.instructions and not self._ir.has_body(function.address):
+            wanted = Complaint("", complaint.instructions[:1]).identity
+            for user in self._ir.users(function.address)[:_MAX_USERS]:
+                text = print_value(self._compiler, user.address, self._module).text
+                if Complaint("", [text.strip().partition("\n")[0]]).identity == wanted:
+                    return self._ir.function_of(user) or function
+        return function
+
+    def _named_in(self, complaint: Complaint) -> IRObject | None:
+        """For a complaint that takes two functions, such as a DISubprogram that both have."""
+        operands = (re.fullmatch(r'[^!\s].* @"?(.*?)"?', line) for line in complaint.details)
+        names = [unescape(operand[1]) for operand in operands if operand]
+        return self._ir.function_named(self._module, names[0]) if len(names) == 1 else None
 
     def verdict(self) -> Verdict:
         whole = self._verify_module()
@@ -110,16 +128,22 @@ class _Rerun:
             found = list(self._by_halving(self._functions, rest, whole.problem))
         else:
             found = list(self._one_by_one(whole))
-        by_function = {}
+        by_function: dict[IRObject, list[Complaint]] = {}
         for function, complaints in found:
             # A part of a module can draw complaints that the whole doesn't, with other numbers.
             in_whole, everything = _split(everything, complaints)
             own = complaints if whole.problem else in_whole
-            if own:
-                by_function[function] = own
+            for complaint in own:
+                by_function.setdefault(self._misuser(function, complaint), []).append(complaint)
+        for complaint in _without(everything, self._module_level):
+            if named := self._named_in(complaint):
+                by_function.setdefault(named, []).append(complaint)
+                everything.remove(complaint)
+        in_order = [function for function in self._functions if function in by_function]
+        in_order.sort(key=lambda function: not self._ir.has_body(function.address))
         # What no function explains is the module's, unless the search was cut short.
         module_level = everything if self._finished else self._module_level
-        return Verdict(by_function, module_level, self._finished)
+        return Verdict({f: by_function[f] for f in in_order}, module_level, self._finished)
 
 
 def verify(compiler: Compiler, ir: IR, module: int) -> Verdict:

@@ -8,7 +8,7 @@ from lldb_helpers.report.back_end_text import back_end_lines
 from lldb_helpers.report.backtrace import backtrace_table
 from lldb_helpers.report.bookkeeping_text import bookkeeping_lines
 from lldb_helpers.report.listing import listing
-from lldb_helpers.report.model import Finding, Function, Report
+from lldb_helpers.report.model import BacktraceRow, Finding, Function, Report
 from lldb_helpers.report.terminal import BOLD, YELLOW, escape, one_line, paint, table
 
 TITLES = {
@@ -34,7 +34,10 @@ def at_name(name: str | None) -> str:
     """A function's name as it is typed in IR, and for `ir-dump`."""
     if name is None:
         return "a function with no name"
-    return f"@{name}" if re.fullmatch(r"[-\w.$]+", name, re.ASCII) else f'@"{one_line(name)}"'
+    if re.fullmatch(r"[-\w.$]+", name, re.ASCII):
+        return f"@{name}"
+    escaped = re.sub(r'[\x00-\x1f"\\]', lambda found: f"\\{ord(found[0]):02X}", name)
+    return f'@"{one_line(escaped)}"'
 
 
 def _counted(count: int, noun: str) -> str:
@@ -135,6 +138,12 @@ def _other_findings(report: Report) -> list[str]:
     return ["", table(("also broken", "message", "instruction"), rows), *rest]
 
 
+def _from_libc_entry(rows: list[BacktraceRow]) -> list[BacktraceRow]:
+    """How abort or malloc went about its work tells nothing, and takes up rows."""
+    outside = (n for n, row in enumerate(rows) if not (row.module or "").startswith("libc."))
+    return rows[max(0, next(outside, 0) - 1) :]
+
+
 def warning_lines(warnings: list[str], colour: bool) -> list[str]:
     return [f"{paint('Warning:', YELLOW, colour)} {one_line(warning)}" for warning in warnings]
 
@@ -158,7 +167,7 @@ def report_text(report: Report, colour: bool = False) -> str:
         report.findings or sections or (function and report.kind == "isel")
     ):
         count = _FRAMES if function and function.ir else _FRAMES_WITHOUT_IR
-        lines += ["", backtrace_table(report.backtrace[:count])]
+        lines += ["", backtrace_table(_from_libc_entry(report.backtrace)[:count])]
     return "\n".join(lines + _footer(report, colour)) + "\n"
 
 
