@@ -66,7 +66,7 @@ def _is_legacy_pass_of(compiler: Compiler, instance: int, frame: Frame) -> bool:
     if not memory.in_module(memory.word(instance + 2 * WORD)) or kind >= _LEGACY_PASS_KINDS:
         return False
     # No analysis is of this kind, and the inliner's methods are lost to a chain of tail calls.
-    if kind == _CALL_GRAPH_KIND and instance in frame.registers.values():
+    if kind == _CALL_GRAPH_KIND:
         return True
     methods = memory.words(memory.word(instance), _LEGACY_SLOTS)
     return any(_runs(compiler, method, frame) for method in methods)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import bisect
 import os
 import struct
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import lldb
@@ -56,24 +57,31 @@ def _mapped_regions(process: lldb.SBProcess) -> list[Region]:
     )
 
 
-def _module_segments(target: lldb.SBTarget) -> list[Region]:
-    segments = []
-    for module in target.module_iter():
-        path = module.GetFileSpec().fullpath
-        for index in range(module.GetNumSections()):
-            section = module.GetSectionAtIndex(index)
-            if (section.GetName() or "").startswith("."):
-                break  # ELF: the segments come first, then sections that aren't loaded
-            start, access = section.GetLoadAddress(target), section.GetPermissions()
-            if start != lldb.LLDB_INVALID_ADDRESS and access:
-                end, slack = start + section.GetByteSize(), start % PAGE
-                executable = bool(access & lldb.ePermissionsExecutable)
-                writable = bool(access & lldb.ePermissionsWritable)
-                offset = section.GetFileOffset() - slack
-                segments.append(
-                    Region(start - slack, end + -end % PAGE, executable, writable, path, offset)
-                )
-    return sorted(segments)
+def _segments_of(target: lldb.SBTarget, module: lldb.SBModule) -> Iterator[Region]:
+    path = module.GetFileSpec().fullpath
+    for index in range(module.GetNumSections()):
+        section = module.GetSectionAtIndex(index)
+        if (section.GetName() or "").startswith("."):
+            break  # ELF: the segments come first, then sections that aren't loaded
+        start, access = section.GetLoadAddress(target), section.GetPermissions()
+        if start != lldb.LLDB_INVALID_ADDRESS and access:
+            end, slack = start + section.GetByteSize(), start % PAGE
+            executable = bool(access & lldb.ePermissionsExecutable)
+            writable = bool(access & lldb.ePermissionsWritable)
+            offset = section.GetFileOffset() - slack
+            yield Region(start - slack, end + -end % PAGE, executable, writable, path, offset)
+
+
+def _module_segments(target: lldb.SBTarget, is_core: bool) -> list[Region]:
+    modules = sorted(filter(None, (sorted(_segments_of(target, m)) for m in target.module_iter())))
+    # A library that was rebuilt larger would reach into its neighbour, and stand in for its code.
+    limits = [each[0].start if is_core else 1 << 64 for each in modules[1:]] + [1 << 64]
+    return sorted(
+        segment._replace(end=min(segment.end, limit))
+        for segments, limit in zip(modules, limits)
+        for segment in segments
+        if segment.start < limit
+    )
 
 
 class Memory:
@@ -84,7 +92,7 @@ class Memory:
         self._debugger = process.GetTarget().GetDebugger()
         self._core = core
         self._regions = _mapped_regions(process)
-        self._segments = _module_segments(process.GetTarget())
+        self._segments = _module_segments(process.GetTarget(), core is not None)
         self._pages: dict[int, bytes | None] = {}
 
     def region(self, address: int) -> Region | None:
