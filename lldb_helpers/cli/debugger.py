@@ -30,7 +30,8 @@ _PROBE = (
 )
 _START = (
     "script import os, sys; sys.path[:] = [os.environ['LLDB_HELPERS_PATH'], *filter(os.path.isabs, "
-    "sys.path)]; from lldb_helpers.commands import batch; batch.main(lldb.debugger, {})"
+    "sys.path)]; sys.dont_write_bytecode = not sys.pycache_prefix; "
+    "from lldb_helpers.commands import batch; batch.main(lldb.debugger, {})"
 )
 _INSTALL = "install one with Python 3.9 or later (Debian: lldb-19 and python3-lldb-19), or set LLDB"
 
@@ -42,13 +43,14 @@ class LldbDied(HelperError):
 
 
 def _environment() -> dict[str, str]:
-    """lldb's `import lldb` is slow when there is nowhere to keep its bytecode."""
-    ours = {
-        "LLDB_HELPERS_PATH": _PACKAGE_PARENT,
-        "PYTHONPYCACHEPREFIX": str(cache_folder() / "pyc"),
-    }
-    dropped = ("PYTHONDONTWRITEBYTECODE", "PYTHONHOME")
-    return {**{k: v for k, v in os.environ.items() if k not in dropped}, **ours}
+    environment = {**os.environ, "LLDB_HELPERS_PATH": _PACKAGE_PARENT}
+    environment.pop("PYTHONHOME", None)  # it would be for our Python, not lldb's
+    bytecode = cache_folder() / "pyc"
+    with contextlib.suppress(OSError):
+        bytecode.mkdir(parents=True, exist_ok=True)
+    if os.access(bytecode, os.W_OK):  # lldb's own module is large, and often has none kept
+        environment["PYTHONPYCACHEPREFIX"] = str(bytecode)
+    return environment
 
 
 def probe(path: str) -> list[int] | None:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import atexit
+import contextlib
 import importlib
 import json
 import os
+import sys
 import traceback
 from typing import Any
 
@@ -40,9 +42,21 @@ class Channel:
         return self.receive()
 
 
+def _keep_bytecode() -> None:
+    """For what lldb imported before our first line, with the writing of bytecode switched off."""
+    for module in list(sys.modules.values()) if sys.pycache_prefix else ():
+        cached = getattr(getattr(module, "__spec__", None), "cached", None)
+        if cached and not os.path.exists(cached):
+            import py_compile
+
+            with contextlib.suppress(OSError):
+                py_compile.compile(module.__file__ or "", cached, quiet=2)
+
+
 def main(debugger: lldb.SBDebugger, descriptor: int) -> None:
     channel = Channel(descriptor)
     try:
+        _keep_bytecode()
         job = channel.receive()
         debugger.SetAsync(False)
         run_command(debugger, "script import lldb_helpers")  # lldb finds callbacks by this name
