@@ -14,7 +14,7 @@ from lldb_helpers.report.backtrace import shorten
 from lldb_helpers.report.model import CERTAIN, Report
 
 _TOP_FRAMES = 2
-_CYCLE_SAMPLE = 3000
+_CYCLE_SAMPLE = 800
 _PARTICULARS = re.compile(
     r"""\(in function:.*|(?<!\w)'[^']*'|"[^"]*"|[%@$!][-\w.$:]+(\(\w+\))?|0x[0-9a-f]+|\w*\d\w*"""
 )

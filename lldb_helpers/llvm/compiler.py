@@ -43,7 +43,8 @@ class Compiler:
     @property
     def engine(self) -> Engine:
         if not self._engine:
-            for frame in self.stack.both_ends():  # lldb remakes its frames after an expression
+            # lldb remakes its frames after an expression, which a core never gets.
+            for frame in [] if self.snapshot.is_core else self.stack.both_ends():
                 _ = frame.registers, frame.slots, frame.symbol
             self._engine = open_engine(self.snapshot, self.stack, self._may_run_code)
             if self._engine.notice:

@@ -24,11 +24,17 @@ _C_LIBRARY = re.compile(r"lib(c|pthread|stdc\+\+|c\+\+(abi)?|gcc_s|system_\w+)[.
 class Frame:
     """One of lldb's frames. Everything is fetched when asked for: there can be 50,000 of them."""
 
-    def __init__(self, stack: Stack, index: int, handle: lldb.SBFrame) -> None:
+    def __init__(self, stack: Stack, index: int) -> None:
         self._stack = stack
         self.index = index
-        self.handle = handle
-        self.pc: int = handle.GetPC()
+
+    @cached_property
+    def handle(self) -> lldb.SBFrame:
+        return self._stack.thread.GetFrameAtIndex(self.index)
+
+    @cached_property
+    def pc(self) -> int:
+        return int(self.handle.GetPC())
 
     @property
     def caller(self) -> Frame | None:
@@ -104,13 +110,13 @@ class Stack:
     @cached_property
     def frames(self) -> list[Frame]:
         count = min(self.thread.GetNumFrames(), MAX_FRAMES)
-        return [Frame(self, index, self.thread.GetFrameAtIndex(index)) for index in range(count)]
+        return [Frame(self, index) for index in range(count)]
 
     def callees(self, frame: Frame) -> list[Frame]:
         """The few frames that `frame` called, nearest first."""
         return self.frames[max(0, frame.index - 32) : frame.index][::-1]
 
-    def both_ends(self, first: int = 0, each: int = 100) -> list[Frame]:
+    def both_ends(self, first: int = 0, each: int = 64) -> list[Frame]:
         """The frames from `first` outwards, without the middle of a runaway recursion."""
         frames = self.frames[first:]
         return frames if len(frames) <= 2 * each else frames[:each] + frames[-each:]
