@@ -91,7 +91,8 @@ class Frame:
     @cached_property
     def registers(self) -> dict[str, int]:
         """The registers whose values in this frame are known."""
-        names = SCRATCH + CALLEE_SAVED if self.is_interrupted else CALLEE_SAVED
+        known = SCRATCH + CALLEE_SAVED if self.is_interrupted else CALLEE_SAVED
+        names = (name for name in known if name in self._stack.register_names)
         return {name: value for name in names if (value := self.register(name)) is not None}
 
     @cached_property
@@ -111,6 +112,12 @@ class Stack:
     def frames(self) -> list[Frame]:
         count = min(self.thread.GetNumFrames(), MAX_FRAMES)
         return [Frame(self, index) for index in range(count)]
+
+    @cached_property
+    def register_names(self) -> set[str]:
+        """Those of ours that this machine has. Asking each frame for the others is slow."""
+        first = self.frames[0].handle
+        return {name for name in SCRATCH + CALLEE_SAVED if first.FindRegister(name).IsValid()}
 
     def callees(self, frame: Frame) -> list[Frame]:
         """The few frames that `frame` called, nearest first."""
