@@ -133,10 +133,14 @@ class IR:
         functions = (self.function_at(module, f) for f in self.functions(module).positions)
         return next((function for function in functions if self.name(function) == name), None)
 
+    def first_use(self, value: int) -> int:
+        """0 if it has none. The head of the use list follows the type."""
+        return self.memory.word(value + self.layout.value_type + WORD)
+
     def users(self, value: int) -> list[IRObject]:
-        """The instructions that use `value`. The head of its use list follows its type."""
+        """The instructions that use `value`."""
         uses: dict[int, None] = {}
-        use = self.memory.word(value + self.layout.value_type + WORD)
+        use = self.first_use(value)
         while self.memory.word(use) == value and use not in uses and len(uses) < _MAX_OPERANDS:
             uses[use] = None
             use = self.memory.word(use + WORD)

@@ -20,6 +20,8 @@ _SLOT_TRACKER = "_ZN4llvm17ModuleSlotTrackerC1EPKNS_6ModuleEb"
 _SLOT_TRACKER_BYTES = 512
 _PRINT_AS_OPERAND = "_ZNK4llvm5Value14printAsOperandERNS_11raw_ostreamEbPKNS_6ModuleE"
 _MODULE_PRINT = "_ZNK4llvm6Module5printERNS_11raw_ostreamEPNS_24AssemblyAnnotationWriterEbb"
+_DROP_DEBUG_INTRINSICS = "_ZN4llvm6Module32removeDebugIntrinsicDeclarationsEv"
+_DEBUG_INTRINSICS = [f"llvm.dbg.{name}" for name in ("declare", "value", "assign", "label")]
 _SECONDS_PER_FUNCTION = 0.002  # numbering metadata takes a pass over the whole module
 _CHECKED_BYTES = 1 << 20
 _MAX_WARNINGS = 3
@@ -177,6 +179,22 @@ def print_function(compiler: Compiler, ir: IR, function: IRObject) -> Printed:
     return Printed(text or None, not (first.problem or damaged or dangling or wild))
 
 
+def _as_opt_prints_it(
+    compiler: Compiler, ir: IR, module: int, functions: list[IRObject]
+) -> contextlib.AbstractContextManager[None]:
+    """Once debug intrinsics have become records, `opt -S` drops their unused declarations."""
+    members = ir.functions(module)
+    drops = compiler.engine.works_on_copy and compiler.symbols.address(_DROP_DEBUG_INTRINSICS)
+    if not drops or members.damage:
+        return contextlib.nullcontext()
+    kept = [
+        node
+        for function, node in zip(functions, members.nodes)
+        if ir.first_use(function.address) or ir.name(function) not in _DEBUG_INTRINSICS
+    ]
+    return relinked(compiler.engine, compiler.memory, members.sentinel, kept)
+
+
 def print_module(compiler: Compiler, ir: IR, module: int) -> Printed:
     if not compiler.engine.can_call:
         return Printed(None, False)
@@ -186,7 +204,8 @@ def print_module(compiler: Compiler, ir: IR, module: int) -> Printed:
         compiler.warn("the linker dropped Module::print from this binary; only functions are shown")
         return Printed(_finish_module(compiler, ir, functions, ""), False)
     # Checking every list costs more than printing does, so is left until that has gone wrong.
-    first = result = compiler.call(_MODULE_PRINT, module, STREAM, seconds=seconds / 4)
+    with _as_opt_prints_it(compiler, ir, module, functions):
+        first = result = compiler.call(_MODULE_PRINT, module, STREAM, seconds=seconds / 4)
     damaged = False
     if first.problem and compiler.can_call(_MODULE_PRINT):
         with mended(compiler, ir, module, functions) as damaged:

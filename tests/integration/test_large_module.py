@@ -13,13 +13,20 @@ SAVE_CORE = (
 )
 
 
-@pytest.mark.parametrize("release", [14, 19, 22])
-def test_module_from_a_core_is_byte_identical(release, tmp_path):
-    clang, opt = require(f"clang++-{release}"), require(f"opt-{release}")
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    """From the oldest clang, so that the newer releases upgrade its debug intrinsics."""
+    path = tmp_path_factory.mktemp("large") / "input.ll"
     subprocess.run(
-        [clang, "-g", "-c", "-emit-llvm", SOURCE, "-o", "in.bc"], cwd=tmp_path, check=True
+        [require("clang++-14"), "-g", "-S", "-emit-llvm", SOURCE, "-o", path], check=True
     )
-    arguments = ["-passes=globaldce", "-S", "in.bc", "-o", "expected.ll"]
+    return path
+
+
+@pytest.mark.parametrize("release", [14, 19, 22])
+def test_module_from_a_core_is_byte_identical(release, source, tmp_path):
+    opt = require(f"opt-{release}")
+    arguments = ["-passes=no-op-module", "-S", source, "-o", "expected.ll"]
     with Lldb(cwd=tmp_path) as lldb:
         lldb.ok("breakpoint set --name llvm::PrintModulePass::run")
         lldb.launch(opt, *arguments)
