@@ -13,20 +13,16 @@ SAVE_CORE = (
 )
 
 
-@pytest.fixture(scope="module")
-def source(tmp_path_factory):
-    """From the oldest clang, so that the newer releases upgrade its debug intrinsics."""
-    path = tmp_path_factory.mktemp("large") / "input.ll"
-    subprocess.run(
-        [require("clang++-14"), "-g", "-S", "-emit-llvm", SOURCE, "-o", path], check=True
-    )
-    return path
-
-
 @pytest.mark.parametrize("release", [14, 19, 22])
-def test_module_from_a_core_is_byte_identical(release, source, tmp_path):
-    opt = require(f"opt-{release}")
-    arguments = ["-passes=no-op-module", "-S", source, "-o", "expected.ll"]
+def test_module_from_a_core_is_byte_identical(release, tmp_path):
+    clang, opt = require(f"clang++-{release}"), require(f"opt-{release}")
+    # Intrinsics, which opt 19 turns into records. Their declarations stay in its memory.
+    form = ["-mllvm", "--write-experimental-debuginfo=false"] if release == 19 else []
+    subprocess.run(
+        [clang, "-g", *form, "-S", "-emit-llvm", SOURCE, "-o", tmp_path / "in.ll"], check=True
+    )
+    assert ("@llvm.dbg.declare" in (tmp_path / "in.ll").read_text()) == (release < 22)
+    arguments = ["-passes=no-op-module", "-S", "in.ll", "-o", "expected.ll"]
     with Lldb(cwd=tmp_path) as lldb:
         lldb.ok("breakpoint set --name llvm::PrintModulePass::run")
         lldb.launch(opt, *arguments)
