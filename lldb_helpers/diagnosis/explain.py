@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from lldb_helpers.diagnosis.advice import next_steps
 from lldb_helpers.diagnosis.back_end import add_back_end
 from lldb_helpers.diagnosis.backtrace import backtrace
@@ -24,7 +26,8 @@ _MAX_ENTRIES = 32
 def _named_by_entry(compiler: Compiler) -> Function | None:
     """For when the IR can't be found, but LLVM can still say what it was doing."""
     for _, said in pass_entries(compiler):
-        if said["unit"] == "function":
+        # Damage to a Function can cost it its name, and LLVM then prints a number or <badref>.
+        if said["unit"] == "function" and not re.fullmatch(r"\d+|<.*>", said["name"]):
             name = said["name"].strip('"')
             demangled = compiler.symbols.demangle(name) or name
             compiler.warn(f"no IR for @{name}: its module is damaged, or missing from the core")

@@ -15,7 +15,8 @@ from lldb_helpers.report.backtrace import shorten
 
 _ENTRY = re.compile(
     r"Running pass (?:'(?P<legacy>.*?)'|\"(?P<pipeline>.*?)\")"
-    r"(?: on (?P<unit>\w+)[ \w]* ['\"]@?(?P<name>.*)['\"]|$)",
+    # Corrupt IR can cut the text short before the name.
+    r"(?= on |$)(?: on (?P<unit>\w+)[ \w]* ['\"]@?(?P<name>.+)['\"])?",
     re.DOTALL,
 )
 # Names here are as `shorten` leaves them.

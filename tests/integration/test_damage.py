@@ -15,7 +15,9 @@ from support.tools import require, run_cli
 from lldb_helpers.corefile.formats import read_core
 from lldb_helpers.corefile.image import PT_LOAD
 
-SEEDS = range(int(os.environ.get("DAMAGE_SEEDS", "2")))
+# These damage the function so that LLVM's own stack entry can't name it.
+NAMELESS = (25, 39, 93)
+SEEDS = sorted({*range(int(os.environ.get("DAMAGE_SEEDS", "1"))), *NAMELESS})
 CASES = ["segv-loopsimplifycfg-19", "verifier-slp-pipeline-22", "isel-x86-split-result-19"]
 OBJECTS_BY_FUNCTION = (
     "script from lldb_helpers.process.snapshot import Snapshot; "
