@@ -9,9 +9,9 @@ from lldb_helpers.diagnosis.functions import describe_function, function_finding
 from lldb_helpers.diagnosis.passes import running_pass
 from lldb_helpers.errors import HelperError
 from lldb_helpers.llvm.compiler import Compiler
-from lldb_helpers.llvm.ir import IR
+from lldb_helpers.llvm.ir import IR, IRObject
 from lldb_helpers.llvm.verifier import Verdict, verify
-from lldb_helpers.report.model import CERTAIN, Function, Report
+from lldb_helpers.report.model import CERTAIN, LIKELY, Function, Report
 
 MAX_PRINTED_FUNCTIONS = 200
 _MAX_MODULES = 4
@@ -28,6 +28,13 @@ def rerun_verifier(compiler: Compiler, ir: IR, current: Culprit | None) -> Verdi
     return verdict
 
 
+def rejected(function: IRObject, verdict: Verdict) -> Culprit:
+    """Memory that the verifier can't get through may have been damaged after the failure."""
+    if verdict.finished:
+        return Culprit(function, CERTAIN, "the verifier rejects it")
+    return Culprit(function, LIKELY, "the verifier rejects it, but the module is corrupt")
+
+
 def add_verdict(
     report: Report, compiler: Compiler, ir: IR, verdict: Verdict, current: Culprit | None
 ) -> None:
@@ -35,7 +42,7 @@ def add_verdict(
     first = current.function if current else None
     records: list[Function] = []
     for function in sorted(verdict.by_function, key=lambda function: function != first):
-        culprit = Culprit(function, CERTAIN, "the verifier rejects it")
+        culprit = rejected(function, verdict)
         record = describe_function(compiler, ir, culprit, len(records) < MAX_PRINTED_FUNCTIONS)
         complaints = verdict.by_function[function]
         report.findings += function_findings(compiler, ir, function, record, complaints)

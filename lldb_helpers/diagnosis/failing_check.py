@@ -58,7 +58,7 @@ def _from_rerun(report: Report, compiler: Compiler, ir: IR, failure: Failure) ->
         alike = {current.function: alike[current.function]}
     if alike:
         report.findings = []
-        add_verdict(report, compiler, ir, Verdict(alike, [], True), current)
+        add_verdict(report, compiler, ir, Verdict(alike, [], verdict.finished), current)
 
 
 def failing_check_report(compiler: Compiler, failure: Failure) -> Report:

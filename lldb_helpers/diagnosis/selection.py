@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import lldb
 
-from lldb_helpers.diagnosis.broken_ir import rerun_verifier
+from lldb_helpers.diagnosis.broken_ir import rejected, rerun_verifier
 from lldb_helpers.diagnosis.culprit import Culprit, culprit_in_frames, find_culprit, modules
 from lldb_helpers.diagnosis.failure import classify, refine_kind
 from lldb_helpers.diagnosis.message import failure_message
@@ -23,7 +23,6 @@ from lldb_helpers.process.variables import (
     object_type,
     parse_address,
 )
-from lldb_helpers.report.model import CERTAIN
 
 
 def current_function(compiler: Compiler, frames: list[Frame]) -> tuple[IR, Culprit]:
@@ -36,8 +35,8 @@ def current_function(compiler: Compiler, frames: list[Frame]) -> tuple[IR, Culpr
         running = running_pass(compiler, max(frames[0].index, failure.origin))
         culprit = find_culprit(compiler, ir, running, scan=not is_stale)
         if is_stale and not culprit:
-            broken = rerun_verifier(compiler, ir, None).by_function
-            culprit = next((Culprit(f, CERTAIN, "the verifier rejects it") for f in broken), None)
+            verdict = rerun_verifier(compiler, ir, None)
+            culprit = next((rejected(each, verdict) for each in verdict.by_function), None)
     if not culprit:
         raise HelperError("no function is in play here; try `ir-dump @NAME` or `ir-dump --module`")
     return ir, culprit

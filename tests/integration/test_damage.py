@@ -46,6 +46,8 @@ def damage(path, targets, everything, rng):
     with open(path, "r+b") as file:
         for _ in range(rng.choice([1, 2, 4, 12])):
             address = rng.choice(targets) + 8 * rng.randrange(-8, 12)
+            if any(abs(address - other) < 96 for other in set(everything) - set(targets)):
+                continue  # on the heap, a decoy's instruction may be the next thing along
             wrong_object = rng.choice(everything) + rng.choice([0, 24, 56])
             value = rng.choice([0, 0xDEAD0000, rng.getrandbits(64), address, wrong_object])
             segment = next(s for s in segments if 0 <= address - s.address < s.file_size)

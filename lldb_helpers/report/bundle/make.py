@@ -118,6 +118,7 @@ def make_bundle(
     if report.kind == "hang":
         manifest.seconds = max(timeout, _SHORTEST_HANG) if timeout else _HANG_SECONDS
     texts = _reproducer(report, material, manifest, recapture)
+    report.next_steps = [step for step in report.next_steps if "run --bundle" not in step]
     texts[files.MARKDOWN] = markdown_text(report, manifest, texts.get(files.MODULE))
     texts[files.REPORT] = json.dumps(files.bundle_data(report, manifest), indent=2) + "\n"
     files.write_files(folder, texts)
