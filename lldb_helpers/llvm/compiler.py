@@ -149,9 +149,10 @@ class Compiler(Memo):
 
     def offer_proof(self, routine: Routine, proof: Proof) -> None:
         """Say how to tell the routine from the other candidates, should it have no symbol."""
-        if routine not in self._proofs and not self._addresses.get(routine):
-            self._addresses.pop(routine, None)
-        self._proofs.setdefault(routine, proof)
+        if routine not in self._proofs:
+            self._proofs[routine] = proof
+            if self._addresses.get(routine) is None:
+                self._addresses.pop(routine, None)  # so that it is looked for again
 
     def _find(self, routine: Routine) -> int | None:
         address = self._image.address_of(routine)

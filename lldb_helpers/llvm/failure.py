@@ -16,6 +16,7 @@ from lldb_helpers.process.signals import stop_signal
 from lldb_helpers.process.snapshot import Snapshot
 from lldb_helpers.process.stack import Frame, Stack, values_by_frame
 from lldb_helpers.report.kinds import Kind
+from lldb_helpers.stripped.file import ERROR_BANNER
 
 # A sink is a function through which a compiler announces its end.
 _FATAL_ERROR = re.compile(r"llvm::(report_fatal_error|reportFatal\w+Error)\(")
@@ -29,7 +30,6 @@ _ASSERTION_MESSAGE = re.compile(r": Assertion `.*' failed\.$", re.DOTALL)
 _SINK_DEPTH = 48  # a front end's handler for fatal errors can be this deep by the time it aborts
 
 # report_fatal_error puts its text together in a SmallVector<char, 64>.
-ERROR_BANNER = b"LLVM ERROR: "
 BANNER_HEADER = 3 * WORD  # {begin, size, capacity}; the inline storage follows
 _BANNER_CAPACITIES = range(64, 1 << 32)
 
@@ -55,7 +55,7 @@ class Failure(NamedTuple):
 NO_FAILURE = Failure(Kind.NONE, None, 0, [], 0)
 
 
-def holds_error_banner(stack: Stack, frame: Frame) -> int | None:
+def banner_vector(stack: Stack, frame: Frame) -> int | None:
     """Return where report_fatal_error's vector is, which gives that away in stripped code."""
     inline_storage = stack.memory.read_some(frame.sp, len(frame.slots) * WORD).find(ERROR_BANNER)
     if inline_storage < BANNER_HEADER or inline_storage % WORD:
@@ -68,6 +68,10 @@ def holds_error_banner(stack: Stack, frame: Frame) -> int | None:
 
 def _outside_c_library(frames: list[Frame]) -> Frame | None:
     return next((frame for frame in frames if not frame.in_c_library), None)
+
+
+def _innermost_in_c_library(frames: list[Frame]) -> list[Frame]:
+    return list(itertools.takewhile(lambda frame: frame.in_c_library, frames))
 
 
 def _sink_kind(stack: Stack, frame: Frame) -> Kind | None:
@@ -84,22 +88,20 @@ def _sink_kind(stack: Stack, frame: Frame) -> Kind | None:
 
 def _throwing_bad_alloc(stack: Stack, frames: list[Frame]) -> list[Frame]:
     """Return the C++ runtime's frames, if they are ending the process for a std::bad_alloc."""
-    runtime = list(itertools.takewhile(lambda frame: frame.in_c_library, frames))
     throw = next((frame for frame in frames if frame.symbol == "__cxa_throw"), None)
     if not throw:
         return []
     # The handler for an uncaught exception has looked up its type, to print it.
     handler = frames[: frames.index(throw) + 1]
     types = {symbol.address for symbol in stack.symbols.definitions(_BAD_ALLOC_TYPE)}
-    return max(runtime, handler, key=len) if types & set(values_by_frame(handler)) else []
+    is_bad_alloc = types & set(values_by_frame(handler))
+    return max(_innermost_in_c_library(frames), handler, key=len) if is_bad_alloc else []
 
 
 def _failing_assertion(stack: Stack, frames: list[Frame]) -> list[Frame]:
     """Return the C library's frames, if they abort for an assertion. They may have no names."""
     message = stack.platform.system.abort_message(stack.memory, stack.symbols.address)
-    if not _ASSERTION_MESSAGE.search(message or ""):
-        return []
-    return list(itertools.takewhile(lambda frame: frame.in_c_library, frames))
+    return _innermost_in_c_library(frames) if _ASSERTION_MESSAGE.search(message or "") else []
 
 
 def _sinks(stack: Stack, frames: list[Frame], aborted: bool) -> tuple[Kind, list[Frame]] | None:
@@ -112,7 +114,7 @@ def _sinks(stack: Stack, frames: list[Frame], aborted: bool) -> tuple[Kind, list
     if aborted and (runtime := _throwing_bad_alloc(stack, frames)):
         return Kind.OUT_OF_MEMORY, runtime
     caller = _outside_c_library(frames)
-    if aborted and caller and not caller.symbol and holds_error_banner(stack, caller):
+    if aborted and caller and not caller.symbol and banner_vector(stack, caller):
         return Kind.FATAL_ERROR, [caller]
     if aborted and (library := _failing_assertion(stack, frames)):
         return Kind.ASSERTION, library

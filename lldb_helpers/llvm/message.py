@@ -9,7 +9,7 @@ from __future__ import annotations
 from lldb_helpers.base.encoding import decode
 from lldb_helpers.base.integers import low_half
 from lldb_helpers.llvm.compiler import Compiler
-from lldb_helpers.llvm.failure import BANNER_HEADER, ERROR_BANNER, Failure, holds_error_banner
+from lldb_helpers.llvm.failure import BANNER_HEADER, Failure, banner_vector
 from lldb_helpers.llvm.routines import REPORT_BAD_ALLOC
 from lldb_helpers.llvm.sanitizer_message import sanitizer_message
 from lldb_helpers.llvm.twine import MAX_TEXT, read_string_ref, render_twine
@@ -18,6 +18,7 @@ from lldb_helpers.process.disassembly import argument, has_own_call
 from lldb_helpers.process.stack import Frame
 from lldb_helpers.process.variables import number_or_address, variables
 from lldb_helpers.report.kinds import Kind
+from lldb_helpers.stripped.file import ERROR_BANNER
 
 
 def _argument(compiler: Compiler, frame: Frame, position: int) -> int | None:
@@ -52,7 +53,7 @@ def _reason(compiler: Compiler, frame: Frame) -> str | None:
 
 def _printed_reason(compiler: Compiler, sink: Frame) -> str | None:
     """Return the text that report_fatal_error printed, if it was short enough to be inline."""
-    vector = holds_error_banner(compiler.stack, sink) if sink.index else None
+    vector = banner_vector(compiler.stack, sink) if sink.index else None
     if not vector or compiler.memory.word_or_zero(vector) != vector + BANNER_HEADER:
         return None
     printed = read_string_ref(compiler.memory, vector) or ""

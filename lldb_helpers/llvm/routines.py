@@ -2,12 +2,11 @@
 
 from lldb_helpers.engines.routines import Routine
 from lldb_helpers.stripped.clue import Clue
-
-_BANNER = b"LLVM ERROR: "
+from lldb_helpers.stripped.file import ERROR_BANNER
 
 # The other overloads all end up in this one.
 REPORT_FATAL_ERROR = Routine(
-    "llvm::report_fatal_error", ("_ZN4llvm18report_fatal_errorERKNS_5TwineEb",), Clue(_BANNER)
+    "llvm::report_fatal_error", ("_ZN4llvm18report_fatal_errorERKNS_5TwineEb",), Clue(ERROR_BANNER)
 )
 REPORT_BAD_ALLOC = Routine(
     "llvm::report_bad_alloc_error",
@@ -39,7 +38,7 @@ SAVE_PRETTY_STACK = Routine("llvm::SavePrettyStackState", ("_ZN4llvm20SavePretty
 PRINT_TWINE = Routine(
     "llvm::Twine::print",
     ("_ZNK4llvm5Twine5printERNS_11raw_ostreamE",),
-    Clue(_BANNER, callees_down=(1, 2)),
+    Clue(ERROR_BANNER, callees_down=(1, 2)),
 )
 
 PASS_NAME_FOR_CLASS = Routine(

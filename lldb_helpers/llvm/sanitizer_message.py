@@ -16,7 +16,7 @@ from lldb_helpers.llvm.routines import (
 )
 from lldb_helpers.process.stack import Frame, values_by_frame
 
-_MAX_REPORT = 1 << 16  # the size of that buffer
+_MAX_REPORT = 1 << 16  # the size of AddressSanitizer's buffer
 _REPORT_START_BYTES = 128
 _REPORT_START = re.compile(rb"[\s=\x1b\[\dm]*(ERROR: |\w+Sanitizer:DEADLYSIGNAL)")
 _COLOUR = re.compile(r"\x1b\[\d*m")

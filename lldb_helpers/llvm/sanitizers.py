@@ -1,4 +1,4 @@
-"""The runtimes of AddressSanitizer and its kin: their frames, and the text of their errors."""
+"""Recognises the frames of AddressSanitizer and its kin, when they are reporting an error."""
 
 from __future__ import annotations
 

@@ -8,11 +8,7 @@ from lldb_helpers.base.integers import WORD
 from lldb_helpers.llvm.compiler import Compiler
 from lldb_helpers.llvm.passes.entries import PassEntry, unprinted_pass_entries
 from lldb_helpers.llvm.passes.names import PassName, bare, outermost_class
-from lldb_helpers.llvm.passes.objects import (
-    polymorphic_objects,
-    returned_name,
-    type_name,
-)
+from lldb_helpers.llvm.passes.objects import polymorphic_objects, returned_name, type_name
 from lldb_helpers.process.memory import Memory
 from lldb_helpers.process.stack import Frame
 

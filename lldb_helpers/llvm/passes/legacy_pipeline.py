@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from lldb_helpers.base.integers import WORD
+from lldb_helpers.base.integers import WORD, high_half, low_half
 from lldb_helpers.engines.protocol import QUICK_SECONDS
 from lldb_helpers.llvm import routines
 from lldb_helpers.llvm.compiler import Compiler
@@ -26,14 +26,14 @@ from lldb_helpers.process.memory import Memory
 _PASS_BYTES = 4 * WORD  # a manager is a Pass, and then a PMDataManager with a vtable of its own
 _MANAGER_WORDS = 96  # its vectors of passes, and of further managers, are within these
 _MAX_PASSES = 4096  # in one manager, and in all of a pipeline's
-_SIZE_MASK = 0xFFFF_FFFF  # a SmallVector is {elements, size, capacity}
 _ARGUMENT = 2 * WORD  # in a PassInfo, after the description
 
 
 def _in_small_vectors(memory: Memory, words: Sequence[int]) -> Iterator[int]:
-    for elements, sizes in zip(words, words[1:]):
-        if 0 < sizes & _SIZE_MASK <= sizes >> 32 <= _MAX_PASSES:
-            yield from memory.words(elements, sizes & _SIZE_MASK)
+    """Yield the elements of whatever among the words is a SmallVector: {begin, size, capacity}."""
+    for begin, counts in zip(words, words[1:]):
+        if 0 < low_half(counts) <= high_half(counts) <= _MAX_PASSES:
+            yield from memory.words(begin, low_half(counts))
 
 
 def _passes(compiler: Compiler, held: Sequence[int]) -> list[int]:

@@ -23,9 +23,7 @@ class Manager(NamedTuple):
     returns_object: bool  # whether those do
     nests: bool  # whether those are called for the pipelines within a pipeline too
     search: Search
-    is_usually_nested: bool = (
-        False  # if so, only the first call after a PassBuilder's is stopped at
-    )
+    is_usually_nested: bool = False  # if so, stop only at the first call after a PassBuilder's
 
 
 MANAGERS = (

@@ -19,7 +19,7 @@ from lldb_helpers.engines.protocol import QUICK_SECONDS
 from lldb_helpers.llvm.compiler import Compiler
 from lldb_helpers.llvm.passes.names import bare
 from lldb_helpers.llvm.passes.new_manager import RUN_SLOT, all_pass_names
-from lldb_helpers.llvm.passes.objects import printable_name, type_name_of_vtable
+from lldb_helpers.llvm.passes.objects import name_from, type_name_of_vtable
 from lldb_helpers.llvm.passes.sites import PassSite, PipelineSearch, comparable
 from lldb_helpers.llvm.routines import PARSE_PIPELINE, PLUGIN_INFO
 
@@ -59,8 +59,7 @@ def _class_of(compiler: Compiler, vtable: int) -> str | None:
         symbol = compiler.symbols.locate(method).symbol
         spelled = _MODEL_CLASS.match(symbol or type_name_of_vtable(compiler, vtable) or "")
         return bare(spelled[1]) if spelled else None
-    name = compiler.engine.call(method, seconds=QUICK_SECONDS)  # a model's ignores `this`
-    text = printable_name(memory, name.value, name.second_value) if name.returned else None
+    text = name_from(compiler, method)  # a model's ignores `this`
     return text and bare(text)
 
 
@@ -81,9 +80,9 @@ def _models(
     """Return the passes that `words` lead to through any managers, apart from those `seen`."""
 
     def model_at(address: int) -> _Model | None:
-        [vtable] = (address % WORD == 0 and read(address, 1)) or [0]
-        class_name = compiler.once(_class_of, vtable)
-        return _Model(vtable, class_name) if class_name else None
+        start = read(address, 1) if address % WORD == 0 else ()
+        class_name = compiler.once(_class_of, start[0]) if start else None
+        return _Model(start[0], class_name) if class_name else None
 
     models = set()
     pending = [words]
@@ -121,6 +120,7 @@ def _stand_in_builder(compiler: Compiler) -> int:
 
 
 def _parsed_so_far(_: Compiler) -> set[int]:
+    """Return the set, kept by `once`, of the PassModels that were built in the compiler's copy."""
     return set()
 
 

@@ -41,11 +41,15 @@ def printable_name(memory: Memory, start: int, length: int) -> str | None:
     return decode(text) if _PRINTABLE_NAME.fullmatch(text) else None
 
 
-def returned_name(compiler: Compiler, instance: int, slot: int) -> str | None:
-    """Return the StringRef from a virtual method, if it looks like a pass's name."""
-    method = virtual_method(compiler, instance, slot)
+def name_from(compiler: Compiler, method: int, instance: int = 0) -> str | None:
+    """Return the StringRef that a method returns, if it looks like a pass's name."""
     name = compiler.engine.call(method, instance, seconds=QUICK_SECONDS)
     return printable_name(compiler.memory, name.value, name.second_value) if name.returned else None
+
+
+def returned_name(compiler: Compiler, instance: int, slot: int) -> str | None:
+    """Return the same of a virtual method."""
+    return name_from(compiler, virtual_method(compiler, instance, slot), instance)
 
 
 def type_name(compiler: Compiler, instance: int) -> str | None:
