@@ -79,10 +79,9 @@ def _ubsan_report(compiler: Compiler, frame: Frame) -> str | None:
     if not compiler.call(UBSAN_REPORT_DATA, *pointers, seconds=QUICK_SECONDS).returned:
         return None
     _, text, file, line, column, _ = unpack_words(compiler.engine.read(results, size))
-    message = f"{_UBSAN}: {compiler.memory.c_string(text)}"
-    if not low_half(line):
-        return message
-    return f"{message}\nat {compiler.memory.c_string(file)}:{low_half(line)}:{low_half(column)}"
+    message, path = compiler.memory.c_string(text), compiler.memory.c_string(file)
+    where = f"\nat {path}:{low_half(line)}:{low_half(column)}" if path and low_half(line) else ""
+    return f"{_UBSAN}: {message}{where}" if message else None
 
 
 def _ubsan_check(runtime: list[Frame]) -> str | None:
