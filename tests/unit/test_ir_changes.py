@@ -4,7 +4,6 @@ import pytest
 from support.memory import LLVM_14, LLVM_19, Module, Process
 
 from lldb_helpers.subjects.ir.changes import Role, describe, read_write, words_of
-from lldb_helpers.subjects.ir.values import header_address
 
 
 class Phi:
@@ -20,7 +19,7 @@ class Phi:
             self.process.put(self.uses + 32 * number, value, 0, 0, self.address)
         self.process.put(self.uses + 3 * 32, *self.blocks)
         self.process.put(self.address - 8, self.uses)
-        self.process.put(header_address(self.module.ir(), self.address), 2 << 32)
+        self.process.put(self.address + layout.header, 2 << 32)
         self.words = {word.label: word for word in words_of(self.module.ir(), self.address)}
         values = [self.first, self.other, *self.blocks]
         self.names = dict(zip(values, ["%first", "%other", "%entry", "%exit"]))

@@ -11,7 +11,6 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from lldb_helpers.base.enums import TextEnum
-from lldb_helpers.base.integers import WORD
 from lldb_helpers.llvm.adt.ilist import next_node, previous_node, without_flags
 from lldb_helpers.subjects.ir.objects import IR
 from lldb_helpers.subjects.ir.operands import (
@@ -20,7 +19,6 @@ from lldb_helpers.subjects.ir.operands import (
     has_hung_off_operands,
     incoming_block_slots,
 )
-from lldb_helpers.subjects.ir.values import header_address
 
 # In the header: SubclassOptionalData (nsw, fast-math) and SubclassData (predicate, alignment).
 _FLAG_BITS = 0xFFFF_FE00
@@ -87,7 +85,7 @@ def words_of(ir: IR, instruction: int) -> list[Word]:
     Hung-off operands move when their number changes, so ask again after that.
     """
     offsets = ir.layout.instruction
-    header = Word(header_address(ir, instruction), Role.HEADER)
+    header = Word(instruction + ir.layout.header, Role.HEADER)
     slots = enumerate(all_operand_slots(ir, instruction))
     blocks = enumerate(incoming_block_slots(ir, instruction))
     is_hung_off = has_hung_off_operands(ir, instruction)
@@ -99,7 +97,7 @@ def words_of(ir: IR, instruction: int) -> list[Word]:
         *(Word(slot, Role.INCOMING_BLOCK, number) for number, slot in blocks),
         *([] if is_hung_off else [header]),
         Word(instruction + ir.layout.value_type, Role.TYPE),
-        Word(instruction + offsets.parent + WORD, Role.DEBUG_LOCATION),
+        Word(instruction + ir.layout.debug_location, Role.DEBUG_LOCATION),
     ]
 
 

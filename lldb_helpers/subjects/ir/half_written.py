@@ -7,19 +7,18 @@ are their predecessors, and follows only their `next`.
 
 from __future__ import annotations
 
-from lldb_helpers.base.integers import WORD
-from lldb_helpers.subjects.ir.objects import IR, USE_USER, ObjectKind
+from lldb_helpers.subjects.ir.objects import IR, USE_NEXT, USE_USER, ObjectKind
 from lldb_helpers.subjects.ir.operands import all_operand_slots
 
 
 def _added_to_uses(ir: IR, slot: int, value: int) -> dict[int, int]:
     user = ir.memory.word_or_zero(slot + USE_USER)
-    is_use = ir.first_of_kind([user], ObjectKind.INSTRUCTION) and slot in all_operand_slots(
-        ir, user
-    )
+    if not ir.first_of_kind([user], ObjectKind.INSTRUCTION):
+        return {}
+    is_use = slot in all_operand_slots(ir, user)
     if not is_use or not ir.first_of_kind([value], ObjectKind.BLOCK) or slot in ir.uses(value):
         return {}
-    return {slot + WORD: ir.first_use(value), value + ir.layout.value_type + WORD: slot}
+    return {slot + USE_NEXT: ir.first_use(value), value + ir.layout.use_list: slot}
 
 
 def use_lists_as_after(ir: IR, word: int) -> dict[int, int]:

@@ -47,6 +47,21 @@ class Layout(NamedTuple):
     block: ListOffsets
     instruction: ListOffsets
 
+    @property
+    def use_list(self) -> int:
+        """The offset of a Value's first Use, which follows its type."""
+        return self.value_type + WORD
+
+    @property
+    def header(self) -> int:
+        """The offset of the word with a Value's SubclassID, its flags and its operand count."""
+        return 0 if self.value_type else self.use_list + WORD
+
+    @property
+    def debug_location(self) -> int:
+        """The offset of an instruction's DILocation, which follows its parent."""
+        return self.instruction.parent + WORD
+
 
 # What LLVM 10 to 22 all have. It is tested against a module that has no body to measure.
 _USUAL_FUNCTION = ListOffsets(list=24, node=56, parent=40)

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from lldb_helpers.base.enums import TextEnum
 from lldb_helpers.base.integers import WORD
-from lldb_helpers.llvm.adt.ilist import first_node, previous_node, walk
+from lldb_helpers.llvm.adt.ilist import NODE_BYTES, first_node, previous_node, walk
 from lldb_helpers.process.memory import Memory
 from lldb_helpers.subjects.ir.layout import Layout, ListOffsets
 from lldb_helpers.subjects.ir.names import entry_name, name_entries
 
 # A Use is {value, next, prev, user}. Before LLVM 11 there was no user.
-_USE_NEXT = WORD
+USE_NEXT = WORD
 USE_USER = 3 * WORD
 USE_BYTES = 4 * WORD
 MAX_USES = 1 << 16  # more than any caller looks at
@@ -86,6 +86,10 @@ class IR:
         """Return a module's list of functions, declarations included."""
         return self._list(module, self.layout.function)
 
+    def variables_sentinel(self, module: int) -> int:
+        """Return the sentinel of a module's global variables, just before its functions'."""
+        return module + self.layout.function.list - NODE_BYTES
+
     def blocks(self, function: int) -> Members:
         """Return a function's list of blocks."""
         return self._list(function, self.layout.block)
@@ -120,8 +124,8 @@ class IR:
         return self.memory.word_or_zero(module)
 
     def debug_location(self, instruction: int) -> int:
-        """Return the DILocation that follows an instruction's parent; 0 if it has none."""
-        return self.memory.word_or_zero(instruction + self.layout.instruction.parent + WORD)
+        """Return an instruction's DILocation; 0 if it has none."""
+        return self.memory.word_or_zero(instruction + self.layout.debug_location)
 
     def is_module(self, address: int) -> bool:
         """Return whether its first or last function points back to it, and has its context."""
@@ -210,8 +214,8 @@ class IR:
         return self._functions_by_name[module].get(name)
 
     def first_use(self, value: int) -> int:
-        """Return the head of a value's use list, which follows its type; 0 if it has no use."""
-        return self.memory.word_or_zero(value + self.layout.value_type + WORD)
+        """Return the head of a value's use list; 0 if it has no use."""
+        return self.memory.word_or_zero(value + self.layout.use_list)
 
     def uses(self, value: int) -> list[int]:
         """Return the Uses in a value's list."""
@@ -219,7 +223,7 @@ class IR:
         use = self.first_use(value)
         while self.memory.word_or_zero(use) == value and use not in seen and len(seen) < MAX_USES:
             seen[use] = None
-            use = self.memory.word_or_zero(use + _USE_NEXT)
+            use = self.memory.word_or_zero(use + USE_NEXT)
         return list(seen)
 
     def users(self, value: int) -> list[IRObject]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from lldb_helpers.base.integers import WORD
 from lldb_helpers.subjects.ir.objects import IR, MAX_USES, USE_BYTES, USE_USER
-from lldb_helpers.subjects.ir.values import header_address
 
 _COUNT_SHIFT = 32  # of Value::NumUserOperands, in the header
 _COUNT_MASK = (1 << 27) - 1
@@ -16,7 +15,7 @@ def count_in(header: int) -> int:
 
 
 def _count(ir: IR, instruction: int) -> int:
-    return count_in(ir.memory.word_or_zero(header_address(ir, instruction)))
+    return count_in(ir.memory.word_or_zero(instruction + ir.layout.header))
 
 
 def _reserved_slots(ir: IR, instruction: int) -> list[int]:
@@ -53,9 +52,8 @@ def incoming_block_slots(ir: IR, instruction: int) -> list[int]:
     own_type = ir.type_of(instruction)
     # A switch's or a landingpad's array is followed by whatever malloc left there.
     has_operand_of_own_type = own_type in map(ir.type_of, operands(ir, instruction))
-    is_followed_by_value = ir.context_of(ir.memory.word_or_zero(first)) == ir.context_of(
-        instruction
-    )
+    first_block = ir.memory.word_or_zero(first)
+    is_followed_by_value = ir.context_of(first_block) == ir.context_of(instruction)
     if not (has_operand_of_own_type and is_followed_by_value):
         return []
     return [first + index * WORD for index in range(min(_count(ir, instruction), MAX_USES))]

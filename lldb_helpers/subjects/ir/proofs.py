@@ -6,13 +6,14 @@ may be large, broken or corrupt.
 
 from __future__ import annotations
 
+import itertools
 import re
 from functools import cached_property
 from typing import NamedTuple
 
 from lldb_helpers.engines.protocol import CALL_SECONDS, STREAM
 from lldb_helpers.engines.trials import Trial
-from lldb_helpers.llvm.adt.ilist import NODE_BYTES, first_node, relink
+from lldb_helpers.llvm.adt.ilist import first_node, relink
 from lldb_helpers.llvm.compiler import Compiler
 from lldb_helpers.subjects.ir import routines, slot_tracker
 from lldb_helpers.subjects.ir.objects import IR
@@ -53,7 +54,7 @@ class _Proofs:
         bodies = filter(ir.has_body, ir.functions(self._module).positions)
         samples = [
             _Sample(function, block, instruction)
-            for _, function in zip(range(_SAMPLED_FUNCTIONS), bodies)
+            for function in itertools.islice(bodies, _SAMPLED_FUNCTIONS)
             for block in list(ir.blocks(function).positions)[:1]
             for instruction in list(ir.instructions(block).positions)[:_SAMPLED_INSTRUCTIONS]
             if self._has_sound_operands(instruction)
@@ -72,8 +73,9 @@ class _Proofs:
             ir.blocks(sample.function).sentinel: [sample.block + ir.layout.block.node],
             ir.instructions(sample.block).sentinel: instructions,
         }
-        if first_node(ir.memory, functions - NODE_BYTES):  # the global variables
-            lists[functions - NODE_BYTES] = []
+        variables = ir.variables_sentinel(self._module)
+        if first_node(ir.memory, variables):
+            lists[variables] = []
         for sentinel, nodes in lists.items():
             relink(trial.engine, ir.memory, sentinel, nodes)
         return sample

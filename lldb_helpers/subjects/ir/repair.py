@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Iterator
 
 from lldb_helpers.base.integers import WORD
-from lldb_helpers.llvm.adt.ilist import NODE_BYTES, first_node, relinked
+from lldb_helpers.llvm.adt.ilist import first_node, relinked
 from lldb_helpers.llvm.compiler import Compiler
 from lldb_helpers.report.text.words import short_at_name
 from lldb_helpers.subjects.ir.objects import IR, IRObject, Members
@@ -91,7 +91,7 @@ def without_global_variables(
     compiler: Compiler, ir: IR, module: int
 ) -> contextlib.AbstractContextManager[None]:
     """Return a context in which the copy's module lists no global variable."""
-    sentinel = ir.functions(module).sentinel - NODE_BYTES  # their list comes just before
+    sentinel = ir.variables_sentinel(module)
     if not first_node(compiler.memory, sentinel):
         return contextlib.nullcontext()
     return relinked(compiler.engine, compiler.memory, sentinel, [])

@@ -24,7 +24,7 @@ from lldb_helpers.subjects.ir.routines import (
     VERIFY_FUNCTION,
     VERIFY_MODULE,
 )
-from lldb_helpers.subjects.ir.values import ContextValues, header_address
+from lldb_helpers.subjects.ir.values import ContextValues
 from lldb_helpers.subjects.ir.verifier import verify_module
 from lldb_helpers.subjects.ir.verifier_output import Complaint, parse_complaints, without_numbering
 
@@ -135,7 +135,7 @@ def _lines(ir: IR, function: int, text: str) -> dict[int, Line]:
 def _words_of_global(ir: IR, value: int) -> Iterator[int]:
     """Yield the words of a function or a variable, but for those that its neighbours change."""
     node = ir.layout.function.node
-    changed_by_others = (ir.layout.value_type + WORD, node, node + WORD)
+    changed_by_others = (ir.layout.use_list, node, node + WORD)
     for offset in range(0, _GLOBAL_WORDS * WORD, WORD):
         if offset not in changed_by_others:
             yield value + offset
@@ -146,8 +146,8 @@ def _words_of_body(ir: IR, function: int, lines: dict[int, Line]) -> Iterator[tu
     layout = ir.layout
     for block in ir.blocks(function).positions:
         links = (layout.block.node, layout.instruction.list)
-        first_use = layout.value_type + WORD
-        for offset in (layout.block.parent, first_use, *links, *(each + WORD for each in links)):
+        next_links = (link + WORD for link in links)
+        for offset in (layout.block.parent, layout.use_list, *links, *next_links):
             yield block + offset, block
     for instruction, line in lines.items():
         for word in words_of(ir, instruction):
@@ -164,7 +164,7 @@ def _words_of_body(ir: IR, function: int, lines: dict[int, Line]) -> Iterator[tu
 def _words_of_module(ir: IR, module: int) -> Iterator[tuple[int, int]]:
     """Yield each word of the functions' headings, the variables and the aliases, with its owner."""
     functions = ir.functions(module).sentinel
-    for sentinel in (functions - NODE_BYTES, functions, functions + NODE_BYTES):
+    for sentinel in (ir.variables_sentinel(module), functions, functions + NODE_BYTES):
         yield sentinel, module
         for node in walk(ir.memory, sentinel).nodes:
             value = node - ir.layout.function.node
@@ -172,7 +172,7 @@ def _words_of_module(ir: IR, module: int) -> Iterator[tuple[int, int]]:
                 yield from ((address, value) for address in _words_of_global(ir, value))
             else:
                 initializer, parent = value - USE_BYTES, value + ir.layout.function.parent
-                own = (initializer, header_address(ir, value), parent - WORD, parent)
+                own = (initializer, value + ir.layout.header, parent - WORD, parent)
                 yield from ((address, value) for address in own)
 
 

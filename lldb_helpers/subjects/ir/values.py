@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from lldb_helpers.base.errors import HelperError
-from lldb_helpers.base.integers import WORD
 from lldb_helpers.llvm.compiler import Compiler
 from lldb_helpers.subjects.ir.current_function import modules
 from lldb_helpers.subjects.ir.find import require_ir
@@ -11,17 +10,12 @@ from lldb_helpers.subjects.ir.objects import IR
 
 # Between a block's ID and the instructions': metadata, inline assembly, and MemorySSA's three.
 _IDS_AFTER_BLOCK = 5
-_LATE_SUBCLASS_ID = 2 * WORD  # after the type and the use list, in the releases that start so
-
-
-def header_address(ir: IR, value: int) -> int:
-    """Return where a Value has the word with its SubclassID, its flags and its operand count."""
-    return value if ir.layout.value_type else value + _LATE_SUBCLASS_ID
+_SUBCLASS_ID_MASK = 0xFF
 
 
 def subclass_id(ir: IR, value: int) -> int:
     """Return Value::SubclassID, which tells a value's class and an instruction's opcode."""
-    return ir.memory.word_or_zero(header_address(ir, value)) & 0xFF
+    return ir.memory.word_or_zero(value + ir.layout.header) & _SUBCLASS_ID_MASK
 
 
 class ContextValues:
