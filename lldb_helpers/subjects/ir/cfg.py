@@ -5,24 +5,18 @@ from __future__ import annotations
 import re
 
 from lldb_helpers.report.text.cfg import Block, Successor
-from lldb_helpers.subjects.ir.text import instruction_texts
+from lldb_helpers.subjects.ir.text import LABEL_LINE, NAME, TERMINATOR, instruction_texts
 
-_NAME = r'(?:[-\w.$]+|"[^"]*")'
-_LABEL_LINE = re.compile(rf"^({_NAME}):.*\n", re.MULTILINE)
-_TERMINATOR = re.compile(
-    rf"(?:%{_NAME} = )?(ret|br|switch|indirectbr|invoke|callbr|resume|catchswitch|catchret"
-    r"|cleanupret|unreachable)\b"
-)
 # A string comes first, so that what inline assembly says is passed over.
 _TARGET = re.compile(
-    rf'"[^"]*"|(?:(?P<case>^ +i\d+ \S+), |(?P<unwind>unwind) )?label (?P<block>%{_NAME}|<badref>)',
+    rf'"[^"]*"|(?:^ +i\d+ (?P<case>\S+), |(?P<unwind>unwind) )?label (?P<block>%{NAME}|<badref>)',
     re.MULTILINE,
 )
 
 
 def _successors(opcode: str, terminator: str) -> list[Successor]:
     targets = [target for target in _TARGET.finditer(terminator) if target["block"]]
-    labels = [each["unwind"] or (each["case"] or " ").split(" ")[-1] for each in targets]
+    labels = [each["unwind"] or each["case"] or "" for each in targets]
     if opcode == "br" and len(targets) == 2:
         labels = ["true", "false"]
     elif opcode == "switch" and labels:
@@ -35,7 +29,7 @@ def _successors(opcode: str, terminator: str) -> list[Successor]:
 
 def _block(name: str, text: str) -> Block:
     instructions = instruction_texts(text)
-    ending = _TERMINATOR.match(instructions[-1]) if instructions else None
+    ending = TERMINATOR.match(instructions[-1]) if instructions else None
     if not ending:
         return Block(name, instructions, None, [])
     return Block(name, instructions, ending[1], _successors(ending[1], instructions[-1]))
@@ -43,7 +37,7 @@ def _block(name: str, text: str) -> Block:
 
 def blocks_in(text: str, entry_name: str) -> list[Block]:
     """Return the blocks of a function's text. An unnamed entry has no label there."""
-    before_labels, *rest = _LABEL_LINE.split(text)
+    before_labels, *rest = LABEL_LINE.split(text)
     blocks = [_block(f"%{name}", body) for name, body in zip(rest[::2], rest[1::2])]
     if blocks and blocks[0].name == entry_name and not instruction_texts(before_labels):
         return blocks

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from lldb_helpers.base.encoding import encode
 from lldb_helpers.base.errors import HelperError
 from lldb_helpers.base.ir_names import unescape
 from lldb_helpers.llvm.compiler import Compiler
@@ -30,8 +29,8 @@ from lldb_helpers.subjects.ir.find import require_ir
 from lldb_helpers.subjects.ir.local_values import instruction_with, local_named
 from lldb_helpers.subjects.ir.objects import IR, IRObject, ObjectKind
 from lldb_helpers.subjects.ir.printing import operand_name, print_object
+from lldb_helpers.subjects.ir.records import global_named
 from lldb_helpers.subjects.ir.repair import function_label
-from lldb_helpers.subjects.ir.routines import GET_NAMED_VALUE
 from lldb_helpers.subjects.ir.values import values_with
 from lldb_helpers.subjects.protocol import Listing
 
@@ -79,27 +78,16 @@ def _numbered(compiler: Compiler, ir: IR, module: int, number: str) -> IRObject 
     return None
 
 
-def _other_global(compiler: Compiler, module: int, name: str) -> IRObject | None:
-    if not compiler.engine.works_on_copy:
-        return None
-    key = encode(unescape(name.strip('"')))
-    found = compiler.call(GET_NAMED_VALUE, module, compiler.engine.store(key), len(key))
-    return (
-        IRObject(ObjectKind.OTHER_VALUE, found.value, module)
-        if found.returned and found.value
-        else None
-    )
-
-
 def _global_named(compiler: Compiler, name: str) -> IRObject:
-    ir = require_ir(compiler)
+    ir, unquoted = require_ir(compiler), unescape(name.strip('"'))
     for module in modules(compiler, ir):
-        function = ir.function_named(module, name)
-        function = function or ir.function_named(module, unescape(name.strip('"')))
+        function = ir.function_named(module, name) or ir.function_named(module, unquoted)
         if not function and name.isdigit():
             function = _numbered(compiler, ir, module, name)
-        if found := function or _other_global(compiler, module, name):
-            return found
+        if function:
+            return function
+        if other := global_named(compiler, module, unquoted):
+            return IRObject(ObjectKind.OTHER_VALUE, other, module)
     raise HelperError(f"the module has no function @{name}; `ir-dump --module` shows those it has")
 
 

@@ -50,10 +50,11 @@ def operand_name(compiler: Compiler, value: int, module: int) -> str:
     return compiler.call(routines.PRINT_AS_OPERAND, value, STREAM, False, module).text[1:]
 
 
-def operand_text(compiler: Compiler, value: int, module: int) -> str:
-    """Return a value as it is written where it is used, such as `%sum` or `7`; or its address."""
+def operand_text(compiler: Compiler, value: int, module: int, otherwise: str = "") -> str:
+    """Return a value as an operand is written, such as `%sum`; else `otherwise`, or its address."""
     printed = compiler.call(routines.PRINT_AS_OPERAND, value, STREAM, False, module)
-    return printed.text if printed.returned and "<badref>" not in printed.text else f"{value:#x}"
+    is_named = printed.returned and "<badref>" not in printed.text
+    return printed.text if is_named else otherwise or f"{value:#x}"
 
 
 def _with_problem(printed: Result) -> str:

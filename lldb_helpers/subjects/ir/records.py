@@ -26,22 +26,21 @@ def named_function(compiler: Compiler, name: str) -> Function:
     return Function(name, demangled(compiler, name), language=Language.LLVM_IR)
 
 
-def _is_found_by(compiler: Compiler, function: IRObject, name: str) -> bool:
-    """Return whether the module finds the function by that name, if it can be asked.
-
-    The symbol table has the hash of the true name, so it doesn't find a name that was overwritten.
-    """
+def global_named(compiler: Compiler, module: int, name: str) -> int | None:
+    """Return what `Module::getNamedValue` does, or None if it can't be asked."""
     if not compiler.has(GET_NAMED_VALUE) or not compiler.engine.works_on_copy:
-        return True
+        return None
     key = encode(name)
     stored = compiler.engine.store(key)
-    found = compiler.call(GET_NAMED_VALUE, function.module, stored, len(key), seconds=QUICK_SECONDS)
-    return not found.returned or found.value == function.address
+    found = compiler.call(GET_NAMED_VALUE, module, stored, len(key), seconds=QUICK_SECONDS)
+    return found.value if found.returned else None
 
 
 def _name_or_number(compiler: Compiler, ir: IR, function: IRObject, check: bool) -> str | None:
     name = ir.name(function)
-    if name and (not check or _is_found_by(compiler, function, name)):
+    # The symbol table has the hash of the true name, so it doesn't find one that was overwritten.
+    found = global_named(compiler, function.module, name) if name and check else None
+    if name and found in (None, function.address):
         return name
     printed = "" if name else operand_name(compiler, function.address, function.module)
     if printed.isdigit():

@@ -33,14 +33,9 @@ WILD_OPERAND = "an operand points to no value"
 LOST_OPERAND = "an operand has been erased, or is in no block"
 
 _NO_TERMINATOR = "does not have terminator"  # after which the verifier checks nothing else
-_TERMINATOR = re.compile(
-    r"(\S+ = )?(ret|br|switch|indirectbr|invoke|callbr|resume|catchswitch|catchret|cleanupret"
-    r"|unreachable)\b"
-)
 _ABOUT_PREDECESSORS = re.compile(r"PHI.*(predecessor|at least one entry)")
 _ABOUT_DOMINANCE = re.compile(r"does not dominate|may reference their own value")
 _LOCAL_NUMBER = re.compile(r"%\d+")
-_LABEL_LINE = re.compile(r'("[^"]*"|[-\w.$]+):')
 _CALL = re.compile(r"\b(call|invoke|callbr) ")
 _GLOBAL_WORDS = 16  # of a Function, as far as its attributes; a GlobalVariable has fewer
 _CALL_WORDS = range(3, 6)  # after the parent, in any release: its attributes and its function type
@@ -121,7 +116,7 @@ def _lines(ir: IR, function: int, text: str) -> dict[int, Line]:
     labelled = []
     label = "the entry block"
     for line in text.split("\n"):
-        if start := _LABEL_LINE.match(line):
+        if start := ir_text.LABEL_LINE.match(line):
             label = f"%{start[1]}"
         elif ir_text.INSTRUCTION_LINE.match(line):
             labelled.append((line.strip(), label))
@@ -220,7 +215,7 @@ def _verify_as_if_finished(
     if not builder.returned or not all(last_lines.values()):
         return [], False
     for block in ir.blocks(function.address).positions:
-        if not _TERMINATOR.match(last_lines.get(block, "")):
+        if not ir_text.TERMINATOR.match(last_lines.get(block, "")):
             compiler.call(POSITION_AT_END, builder.value, block)
             compiler.call(BUILD_UNREACHABLE, builder.value)
     complaints, finished = _verify(compiler, ir, scope, function)
@@ -259,10 +254,9 @@ def _add_function(state: IrState, compiler: Compiler, ir: IR, function: IRObject
 
 def read_state(compiler: Compiler, ir: IR, scope: Scope) -> IrState:
     """Return the scope as it is now, which may be in the middle of a rewrite."""
-    found = ir.identify(scope.function or scope.module)
-    if not found or found.kind is not (
-        ObjectKind.FUNCTION if scope.function else ObjectKind.MODULE
-    ):
+    kind = ObjectKind.FUNCTION if scope.function else ObjectKind.MODULE
+    found = ir.first_of_kind([scope.function or scope.module], kind)
+    if not found:
         return IrState()
     state = IrState(exists=True)
     function = found if scope.function else None

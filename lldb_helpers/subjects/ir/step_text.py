@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TypeVar
 
-from lldb_helpers.engines.protocol import STREAM
 from lldb_helpers.llvm.compiler import Compiler
 from lldb_helpers.subjects.ir.changes import Change, ChangeKind
 from lldb_helpers.subjects.ir.objects import IR, ObjectKind
-from lldb_helpers.subjects.ir.printing import print_value
-from lldb_helpers.subjects.ir.routines import PRINT_AS_OPERAND
+from lldb_helpers.subjects.ir.printing import operand_text, print_value
 
 _Instruction = TypeVar("_Instruction")
 
@@ -37,10 +35,8 @@ def name_of(compiler: Compiler, ir: IR, module: int, value: int) -> str:
     """Return a value as an operand is written, if it still is one."""
     if ir.context_of(value) != ir.module_context(module):
         return f"{value:#x}"
-    printed = compiler.call(PRINT_AS_OPERAND, value, STREAM, False, module)
-    if printed.returned and "<badref>" not in printed.text:
-        return printed.text
-    return "a block" if ir.first_of_kind([value], ObjectKind.BLOCK) else "an unnamed value"
+    is_block = ir.first_of_kind([value], ObjectKind.BLOCK)
+    return operand_text(compiler, value, module, "a block" if is_block else "an unnamed value")
 
 
 def first_line_of(compiler: Compiler, ir: IR, instruction: int) -> str | None:

@@ -6,6 +6,12 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 
+NAME = r'(?:[-\w.$]+|"[^"]*")'  # of a value, after its `%`
+LABEL_LINE = re.compile(rf"^({NAME}):.*", re.MULTILINE)
+TERMINATOR = re.compile(
+    rf"(?:%{NAME} = )?(ret|br|switch|indirectbr|invoke|callbr|resume|catchswitch|catchret"
+    r"|cleanupret|unreachable)\b"
+)
 # Debug records, and the later lines of a switch or an invoke, are indented further.
 INSTRUCTION_LINE = re.compile(r"  [^ \]]")
 _CONTINUATION_LINE = re.compile(r"  \]|   +[^ #]")
