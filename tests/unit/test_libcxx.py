@@ -6,7 +6,7 @@ from support.memory import Process
 from lldb_helpers.base.integers import pack_words
 from lldb_helpers.platforms.detect import with_llvms_cxx
 from lldb_helpers.platforms.libcxx import AlternateLibcxx, Libcxx
-from lldb_helpers.subjects.bitcode.metadata_list import module_identifier
+from lldb_helpers.subjects.ir.module_names import module_names
 
 
 def default_layout(process, text):
@@ -48,7 +48,8 @@ def test_a_modules_name_is_not_taken_from_the_zeros_before_it(cxx, lay_out, name
     process = Process()
     strings = b"".join(lay_out(process, text) for text in (name, b"a.c", b"arm64-apple-macosx"))
     module = process.store(bytes(96) + strings + bytes(400))
-    assert module_identifier(process.memory(), cxx, module) == (name.decode() or None)
+    expected = (name.decode(), "a.c", False) if name else None
+    assert module_names(process.memory(), cxx, module) == expected
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from lldb_helpers.subjects.bitcode import metadata_list
 from lldb_helpers.subjects.bitcode.metadata_list import MetadataTable
 from lldb_helpers.subjects.ir import in_frames
 from lldb_helpers.subjects.ir.find import find_ir
+from lldb_helpers.subjects.ir.module_names import module_names
 from lldb_helpers.subjects.ir.objects import IR, IRObject
 
 _READER_FRAMES = 32  # from an error, or a lazy load, out to the reader's own methods
@@ -67,9 +68,8 @@ def _function(ir: IR, frames: list[Frame], table: MetadataTable) -> IRObject | N
 
 def _module_name(compiler: Compiler, ir: IR, table: MetadataTable) -> str | None:
     module = metadata_list.module_being_read(ir, table)
-    if not module:
-        return None
-    return metadata_list.module_identifier(compiler.memory, compiler.platform.cxx, module)
+    names = module_names(compiler.memory, compiler.platform.cxx, module) if module else None
+    return names.identifier if names else None
 
 
 def _purpose(created_in: list[str]) -> str | None:

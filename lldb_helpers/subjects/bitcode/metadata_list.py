@@ -12,13 +12,11 @@ from lldb_helpers.base.errors import HelperError
 from lldb_helpers.base.integers import U32, WORD, high_half, low_half
 from lldb_helpers.llvm.adt.container_scan import HEADER, is_small_vector
 from lldb_helpers.llvm.adt.containers import DenseTable, Element, Field
-from lldb_helpers.platforms.protocol import CxxLibrary
 from lldb_helpers.process.memory import Memory
 from lldb_helpers.subjects.ir.objects import IR, IRObject, ObjectKind
 
 _READER_WORDS = 256  # a BitcodeReader has its loader, and its list of blocks, within these
 _LOADER_WORDS = 48  # the loader starts with the table, and has the Module within these
-_MODULE_WORDS = 48  # a Module has its two names within these
 
 # The table starts with a SmallVector<TrackingMDRef, 1> and a SmallDenseSet<unsigned, 1>.
 _INLINE_ELEMENTS = 1
@@ -129,19 +127,6 @@ def function_being_read(ir: IR, table: MetadataTable) -> IRObject | None:
     for begin, end, capacity in zip(words, words[1:], words[2:]):
         if 0 < begin < end <= capacity and (function := _owner_of_blocks(ir, begin, end)):
             return function
-    return None
-
-
-def module_identifier(memory: Memory, cxx: CxxLibrary, module: int) -> str | None:
-    """Return the module's name. It and the source file's are its first two strings in a row."""
-    for address in range(module, module + _MODULE_WORDS * WORD, WORD):
-        name, source, triple = (
-            cxx.read_string(memory, address + index * cxx.string_size) for index in range(3)
-        )
-        if cxx.zeros_are_a_string and not (name and source and triple):
-            continue
-        if name is not None and source is not None:
-            return name or None
     return None
 
 

@@ -2,39 +2,20 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from lldb_helpers.base.encoding import decode
 from lldb_helpers.base.integers import WORD
-from lldb_helpers.llvm.compiler import Compiler
 from lldb_helpers.process.memory import Memory
 from lldb_helpers.report.model import LtoModule
+from lldb_helpers.subjects.ir.module_names import ModuleNames
 
-_NAMES_IN_MODULE = range(10 * WORD, 32 * WORD, WORD)  # after its five lists
 _BITCODE_MAGIC = b"BC\xc0\xde"
 _MAX_PATH = 4096
 
 
-class LinkedModule(NamedTuple):
-    """A Module of a link."""
-
-    record: LtoModule
-    is_lazy: bool  # it still has its bitcode reader, so it is being loaded or imported from
-
-
-def read_module(compiler: Compiler, module: int) -> LinkedModule | None:
-    """Return what a Module says of itself.
-
-    Its identifier and source file are its first two adjacent strings, and follow its materializer.
-    """
-    cxx, memory = compiler.platform.cxx, compiler.memory
-    for offset in _NAMES_IN_MODULE:
-        name = cxx.read_string(memory, module + offset)
-        source = cxx.read_string(memory, module + offset + cxx.string_size)
-        if name and source:
-            record = LtoModule(name, None if source == name else source)
-            return LinkedModule(record, memory.word_or_zero(module + offset - WORD) != 0)
-    return None
+def record_of(names: ModuleNames) -> LtoModule:
+    """Return a Module's record. Its source file is given only if that tells more."""
+    is_telling = names.source not in ("", names.identifier)
+    return LtoModule(names.identifier, names.source if is_telling else None)
 
 
 def bitcode_name(memory: Memory, address: int) -> str | None:

@@ -14,7 +14,8 @@ from lldb_helpers.subjects.evidence import Basis, Evidence
 from lldb_helpers.subjects.ir import in_frames
 from lldb_helpers.subjects.ir.current_function import NEAR_FRAMES, find_culprit
 from lldb_helpers.subjects.ir.find import find_ir
-from lldb_helpers.subjects.lto.modules import LinkedModule, bitcode_name, read_module
+from lldb_helpers.subjects.ir.module_names import ModuleNames, module_names
+from lldb_helpers.subjects.lto.modules import bitcode_name, record_of
 from lldb_helpers.subjects.lto.summaries import Index, Summary, find_index
 from lldb_helpers.subjects.protocol import Contribution, ModuleClaim, Subject
 
@@ -42,37 +43,44 @@ def _is_in(stop: Stop, functions: str | tuple[str, ...]) -> bool:
     return any(frame.symbol.startswith(functions) for frame in stop.frames)
 
 
+def _names(stop: Stop, module: int) -> ModuleNames | None:
+    return module_names(stop.compiler.memory, stop.compiler.platform.cxx, module)
+
+
 def _from_pass(stop: Stop) -> ModuleClaim | None:
     """Return the module of the function that a pass is on."""
     ir = find_ir(stop.compiler)
     culprit = find_culprit(stop, ir, scan=False) if ir else None
-    module = read_module(stop.compiler, culprit.function.module) if culprit else None
+    module = _names(stop, culprit.function.module) if culprit else None
     if not culprit or not module:
         return None
-    return ModuleClaim(module.record, Evidence(culprit.evidence.basis, "the function is in it"))
+    return ModuleClaim(record_of(module), Evidence(culprit.evidence.basis, "the function is in it"))
 
 
-def _held_modules(stop: Stop) -> list[tuple[LinkedModule, str]]:
+def _held_modules(stop: Stop) -> list[tuple[ModuleNames, str]]:
     """Return the modules that the frames hold, each with where. Those in registers come first."""
     ir = find_ir(stop.compiler)
+    if not ir:
+        return []
     places: dict[int, str] = {}
     for search in (in_frames.in_registers, in_frames.in_slots):
         for frame in stop.frames:
-            for reference in search(ir, frame) if ir else ():
+            for reference in search(ir, frame):
                 places.setdefault(reference.object.module, reference.place)
-    held = ((read_module(stop.compiler, address), place) for address, place in places.items())
+    held = ((_names(stop, address), place) for address, place in places.items())
     return [(module, place) for module, place in held if module]
 
 
 def _from_back_end(stop: Stop) -> ModuleClaim | None:
     """Return the module that LTO is compiling, and any that it is importing from."""
     held = _held_modules(stop)
-    lazy = {module.record.name for module, _ in held if module.is_lazy}
+    lazy = {module.identifier for module, _ in held if module.is_lazy}
     for module, place in held:
         if not module.is_lazy:
             sources = (_names_of_bitcode(stop) or lazy) if _is_in(stop, _IMPORTING) else set()
-            module.record.importing_from = sources.pop() if len(sources) == 1 else None
-            return ModuleClaim(module.record, Evidence(Basis.HINT, f"{place} holds it"))
+            record = record_of(module)
+            record.importing_from = sources.pop() if len(sources) == 1 else None
+            return ModuleClaim(record, Evidence(Basis.HINT, f"{place} holds it"))
     return _from_reader(stop)
 
 
@@ -89,7 +97,7 @@ def _names_of_bitcode(stop: Stop) -> set[str]:
 
 def _from_reader(stop: Stop) -> ModuleClaim | None:
     """Return the module whose bitcode is being read."""
-    records = [module.record for module, _ in _held_modules(stop) if module.is_lazy]
+    records = [record_of(module) for module, _ in _held_modules(stop) if module.is_lazy]
     if names := _names_of_bitcode(stop):
         by_name = {record.name: record for record in records}
         records = [by_name.get(name, LtoModule(name)) for name in names]
