@@ -36,6 +36,6 @@ def reader_message(hit: Hit) -> str | None:
 def thread_at_error(stacks: list[Stack]) -> tuple[Stack, str] | None:
     """Return the first stack that is at the reader's error, and the message. LTO has several."""
     for stack in stacks:
-        if message := reader_message(Hit(stack.thread.GetFrameAtIndex(0))):
+        if message := reader_message(Hit(stack.lldb_frame(0))):
             return stack, message
     return None

@@ -25,6 +25,7 @@ from lldb_helpers.subjects.protocol import Listing
 
 _SCEV = re.compile(r"llvm::SCEV(\w+Expr|Constant|Unknown|VScale)?")
 _ANALYSIS_WORDS = 24  # an analysis points to its function within these
+_TYPE_ID_MASK = 0xFF
 _TYPE_IDS = 32  # more than any release has
 # A SCEV starts with the next in its bucket, its FoldingSetNodeID's data and size, and its kind.
 _SCEV_IDENTITY = WORD
@@ -42,7 +43,7 @@ def is_type_at(compiler: Compiler, address: int) -> bool:
 def _has_type_id(compiler: Compiler, address: int) -> bool:
     """Return whether it goes on as a Type does, as others start with a context too."""
     fields = compiler.memory.word_or_zero(address + WORD)
-    return fields & 0xFF < _TYPE_IDS and not compiler.memory.is_pointer(fields)
+    return fields & _TYPE_ID_MASK < _TYPE_IDS and not compiler.memory.is_pointer(fields)
 
 
 def _is_scev_at(compiler: Compiler, address: int) -> bool:

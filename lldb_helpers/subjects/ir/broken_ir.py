@@ -24,11 +24,11 @@ def first_broken_module(
     if current:
         return current.function.module, verify_module(compiler, ir, current.function.module)
     module, verdict = 0, NO_VERDICT
-    for count, module in enumerate(modules(compiler, ir)):
+    for count, held in enumerate(modules(compiler, ir)):
         if count == _MAX_MODULES:
             compiler.warn(f"only the first {_MAX_MODULES} modules of this thread were verified")
             break
-        verdict = verify_module(compiler, ir, module)
+        module, verdict = held, verify_module(compiler, ir, held)
         if verdict.is_broken:
             break
     return module, verdict

@@ -19,6 +19,7 @@ _MAX_SCC_NODES = 1 << 16
 _NODE_FUNCTION = WORD  # a node of either call graph starts with its graph and its function
 _LAZY_SCC_NODES = WORD  # a SmallVector, after the RefSCC
 _LEGACY_SCC_NODES = 2 * WORD  # a std::vector, after the graph and a context
+_REGION_FLAGS = 7  # a Region starts with its entry block, and borrows these bits
 _NEST_LOOPS = WORD  # a SmallVector that starts with the outermost loop, after a depth
 
 
@@ -59,7 +60,7 @@ def _readings(ir: IR, unit: int) -> Iterator[tuple[UnitKind, int, list[int]]]:
     word, parent = ir.memory.word_or_zero, ir.layout.block.parent
     yield UnitKind.FUNCTION, unit, [unit]
     yield UnitKind.MACHINE_FUNCTION, unit, [word(unit)]
-    yield UnitKind.REGION, unit, [word((word(unit) & -WORD) + parent)]  # its entry, and a flag
+    yield UnitKind.REGION, unit, [word((word(unit) & ~_REGION_FLAGS) + parent)]
     count = ir.memory.u32_or_zero(unit + _LAZY_SCC_NODES + WORD)
     yield UnitKind.SCC, unit, _functions_of_nodes(ir, word(unit + _LAZY_SCC_NODES), count)
     for loop in (word(word(unit + _NEST_LOOPS)), unit):
@@ -90,9 +91,9 @@ class FunctionNames:
     def known_name(self, memory: Memory, address: int) -> str | None:
         """Return the name of what is at `address`, if a table that has been read still has it."""
         entry = self._entries.get(address)
-        return (
-            entry_name(memory, entry) if entry and entry_value(memory, entry) == address else None
-        )
+        if not entry or entry_value(memory, entry) != address:
+            return None
+        return entry_name(memory, entry)
 
     def name(self, ir: IR, module: int, function: int) -> str | None:
         """Return the function's name, if it has one."""

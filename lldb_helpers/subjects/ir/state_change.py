@@ -50,10 +50,9 @@ def _of_order(before: IrState, after: IrState) -> Difference | None:
 
 def _of_the_rest(before: IrState, after: IrState, owners: set[int]) -> Difference:
     if not after.heading:
-        is_added = len(after.words) > len(before.words)
-        return Difference(
-            f"{'added a global to' if is_added else 'changed a global of'} the module"
-        )
+        if len(after.words) > len(before.words):
+            return Difference("added a global to the module")
+        return Difference("changed a global of the module")
     if not before.exists:
         return Difference("added the function to the module")
     if at := next((at for at in after.lines if at in owners), None):
@@ -73,8 +72,9 @@ def difference(before: IrState, after: IrState, written: set[int]) -> Difference
     if before.exists and after.lines and not before.lines:
         return Difference("gave the function its body")
     blocks = {line.block for line in before.lines.values()} | before.flow
-    if added := [line for line in after.lines.values() if line.block not in blocks][1:]:
-        return Difference(f"added {added[0].label}, with its instructions, to the function")
+    added = [line for line in after.lines.values() if line.block not in blocks]
+    if len(added) > 1:
+        return Difference(f"added {added[1].label}, with its instructions, to the function")
     found = sorted(_of_instructions(before, after), key=lambda each: each.instruction not in owners)
     if len(found) > 1:
         others = "another instruction" if len(found) == 2 else f"{len(found) - 1} others"

@@ -70,6 +70,7 @@ class Index(NamedTuple):
         return list(filter(None, map(self.summary_at, self.memory.words(begin, count))))
 
     def _nodes(self) -> Iterator[int]:
+        """Yield the map's header and its nodes, breadth first."""
         queue, seen = [self.address], {self.address}
         for node in itertools.islice(queue, _MAX_NODES):
             yield node

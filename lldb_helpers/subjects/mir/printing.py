@@ -10,11 +10,10 @@ from lldb_helpers.engines.protocol import STREAM
 from lldb_helpers.engines.trials import Trial
 from lldb_helpers.llvm.compiler import Compiler
 from lldb_helpers.subjects.mir.objects import MachineFunction
-from lldb_helpers.subjects.mir.routines import PRINT_MACHINE_FUNCTION
+from lldb_helpers.subjects.mir.routines import FIRST_WORDS, PRINT_MACHINE_FUNCTION
 from lldb_helpers.subjects.protocol import NOT_PRINTED, Listing
 
 _PRINT_SECONDS = 20.0  # machine code has many lines for each of the IR's
-_FIRST_WORDS = "# Machine code for function "
 # A slot index may come first on either.
 _BLOCK_LINE = re.compile(r"(?:\d+B\t)?bb\.(\d+)")
 _INSTRUCTION_LINE = re.compile(r"(\d*B?\t)?  +(?!successors: |liveins: )[^ ;}]")
@@ -25,7 +24,7 @@ _NOISE = re.compile(r",? debug-location (!\d+|<0x\w+>|!DILocation\(.*?\))|;.*| \
 def _prints(trial: Trial, function: MachineFunction) -> bool:
     """Return whether a candidate is `MachineFunction::print`. It needn't get to the end."""
     printed = trial.call(function.address, STREAM)
-    return printed.text.startswith(_FIRST_WORDS) and trial.needs_stream(function.address, STREAM)
+    return printed.text.startswith(FIRST_WORDS) and trial.needs_stream(function.address, STREAM)
 
 
 def print_machine_function(compiler: Compiler, function: MachineFunction) -> Listing:

@@ -3,12 +3,13 @@
 from lldb_helpers.engines.routines import Routine
 from lldb_helpers.stripped.clue import Clue
 
+FIRST_WORDS = "# Machine code for function "  # of a listing
 _COUNTS_ERRORS = Clue(b" machine code errors.", callers_up=(0, 1, 2))
 
 PRINT_MACHINE_FUNCTION = Routine(
     "llvm::MachineFunction::print",
     ("_ZNK4llvm15MachineFunction5printERNS_11raw_ostreamEPKNS_11SlotIndexesE",),
-    Clue(b"# Machine code for function "),
+    Clue(FIRST_WORDS.encode()),
 )
 VERIFY_TO_STDERR = Routine(
     "llvm::MachineFunction::verify",

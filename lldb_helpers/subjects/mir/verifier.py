@@ -14,6 +14,7 @@ from lldb_helpers.subjects.mir.routines import VERIFY_TO_STDERR, VERIFY_TO_STREA
 
 _VERIFY_SECONDS = 30.0  # it prints the function, and checks liveness besides
 _TRIAL_SECONDS = 2.0  # a wrong candidate may never return
+_ABORTS = False
 _NO_BANNER = 0
 _NO_PASS = 0
 _NO_STREAM = 0
@@ -85,17 +86,15 @@ def _offer_proofs(compiler: Compiler, function: int, passes: list[int]) -> None:
 def _run(compiler: Compiler, function: int, running_pass: int) -> MachineVerdict:
     """Return one run's output. Through `running_pass` the verifier gets liveness to check too."""
     arguments = (function, running_pass, _NO_BANNER)
-    aborts = False
     if compiler.first_found(VERIFY_TO_STREAM, VERIFY_TO_STDERR) == VERIFY_TO_STREAM:
         result = compiler.call(
-            VERIFY_TO_STREAM, *arguments, STREAM, aborts, seconds=_VERIFY_SECONDS
+            VERIFY_TO_STREAM, *arguments, STREAM, _ABORTS, seconds=_VERIFY_SECONDS
         )
     elif compiler.engine.works_on_copy:
-        result = compiler.call(VERIFY_TO_STDERR, *arguments, aborts, seconds=_VERIFY_SECONDS)
+        result = compiler.call(VERIFY_TO_STDERR, *arguments, _ABORTS, seconds=_VERIFY_SECONDS)
     else:
-        return MachineVerdict(
-            None, [], "it prints only to stderr, which takes replay or the emulator"
-        )
+        problem = "it prints only to stderr, which takes replay or the emulator"
+        return MachineVerdict(None, [], problem)
     return parse_machine_errors(result.text)._replace(problem=result.problem)
 
 

@@ -40,6 +40,7 @@ def line_of(text: str, instruction: str) -> int | None:
     argument = _ARGUMENT.match(instruction)
     wanted = instruction.split()
     for number, line in enumerate(text.split("\n"), 1):
-        if line.startswith(f"{argument[1]}(") if argument else line.split() == wanted:
+        is_its_block = argument and line.startswith(f"{argument[1]}(")
+        if is_its_block or line.split() == wanted:
             return number
     return None

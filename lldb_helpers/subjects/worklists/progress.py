@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from lldb_helpers.base.integers import WORD, unsigned
 from lldb_helpers.llvm.adt.containers import Read, Vector
 from lldb_helpers.llvm.compiler import Compiler
 from lldb_helpers.process.stack import Frame, register_values
-from lldb_helpers.process.variables import object_address, plain_type, variable_named, variables
+from lldb_helpers.process.variables import (
+    Variable,
+    object_address,
+    plain_type,
+    variable_named,
+    variables,
+)
 from lldb_helpers.subjects.worklists.search import WorklistLocation
 
 ERASES = re.compile(r"llvm::(Instruction::eraseFromParent|Value::deleteValue)\(")
@@ -33,13 +40,15 @@ class Popped(NamedTuple):
     frame: Frame | None  # the one whose variable holds it, if any does
 
 
+def _pointer_variables(frame: Frame) -> Iterator[Variable]:
+    for variable in variables(frame):
+        if not variable.is_member and plain_type(variable.value.GetType()).IsPointerType():
+            yield variable
+
+
 def _local_pointers(frame: Frame) -> dict[str, int]:
-    return {
-        variable.name: variable.value.GetValueAsUnsigned(0)
-        for variable in variables(frame)
-        if not (variable.is_argument or variable.is_member)
-        and plain_type(variable.value.GetType()).IsPointerType()
-    }
+    local = (variable for variable in _pointer_variables(frame) if not variable.is_argument)
+    return {variable.name: variable.value.GetValueAsUnsigned(0) for variable in local}
 
 
 def near_registers(frames: list[Frame]) -> set[int]:
@@ -49,13 +58,8 @@ def near_registers(frames: list[Frame]) -> set[int]:
 
 def near_pointers(frames: list[Frame]) -> set[int]:
     """Return what the innermost frames have in their registers, arguments and local variables."""
-    pointers = {
-        variable.value.GetValueAsUnsigned(0)
-        for frame in frames[:_VARIABLE_FRAMES]
-        for variable in variables(frame)
-        if not variable.is_member and plain_type(variable.value.GetType()).IsPointerType()
-    }
-    return pointers | near_registers(frames)
+    near = (each for frame in frames[:_VARIABLE_FRAMES] for each in _pointer_variables(frame))
+    return {variable.value.GetValueAsUnsigned(0) for variable in near} | near_registers(frames)
 
 
 def _has_just_erased(compiler: Compiler, frame: Frame) -> bool:

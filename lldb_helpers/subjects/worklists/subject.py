@@ -54,12 +54,11 @@ class WorklistSubject(Subject):
             return None
         worklists = _telling_worklists(stop)
         flagged = [entry for listed in worklists for entry in listed.entries if entry.is_flagged]
-        culprit = None
         held = set(map(hex, near_pointers(stop.running.frames))) if flagged else set()
-        if any(entry.popped or entry.address in held for entry in flagged) and (
-            claim := ir_culprit(stop)
-        ):
-            culprit = with_line(claim, None)  # the one in play is gone, so a register's is another
+        is_in_play = any(entry.popped or entry.address in held for entry in flagged)
+        claim = ir_culprit(stop) if is_in_play else None
+        # The instruction in play is gone, so the one that a register holds is another.
+        culprit = with_line(claim, None) if claim else None
         next_steps = []
         if any(not entry.erased_in for entry in flagged) and "sroa" in stop.running.name.lower():
             next_steps = [f"lldb -o 'dead-insts --watch' -o run -- {stop.command_line}"]
