@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
-
 from lldb_helpers.base.errors import HelperError
 from lldb_helpers.base.integers import WORD
 from lldb_helpers.base.ir_names import unescape
@@ -76,8 +74,8 @@ def _numbered(compiler: Compiler, ir: IR, function: IRObject, number: int) -> in
         results = (each for each in ir.instructions(block).positions if texts[each][0] == "%")
         values += [block, *results]
     named = _names(ir, function.address)
-    unnamed = (value for value in values if value not in named)
-    return next(itertools.islice(unnamed, number, None), None)
+    unnamed = [value for value in values if value not in named]
+    return unnamed[number] if number < len(unnamed) else None
 
 
 def local_named(compiler: Compiler, ir: IR, function: IRObject, name: str) -> IRObject | None:
