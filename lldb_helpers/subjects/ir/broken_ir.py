@@ -34,11 +34,6 @@ def first_broken_module(
     return module, verdict
 
 
-def rerun_verifier(compiler: Compiler, ir: IR, current: Culprit | None) -> ModuleVerdict:
-    """Return the verdict of `first_broken_module`."""
-    return first_broken_module(compiler, ir, current)[1]
-
-
 def rejection(verdict: ModuleVerdict) -> Evidence:
     """Return the evidence against a broken function.
 
@@ -72,7 +67,7 @@ def verify_current_module(stop: Stop) -> Contribution:
     compiler = stop.compiler
     ir = require_ir(compiler)
     current = find_culprit(stop, ir, scan=False)
-    verdict = rerun_verifier(compiler, ir, current)
+    _, verdict = first_broken_module(compiler, ir, current)
     if not verdict.is_broken and not verdict.finished:
         raise HelperError("; ".join(compiler.warnings) or "no module was found to verify")
     return contribution_of(compiler, ir, verdict, current)

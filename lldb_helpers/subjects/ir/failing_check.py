@@ -6,7 +6,7 @@ from lldb_helpers.llvm.stop import Stop
 from lldb_helpers.report.model import Finding
 from lldb_helpers.subjects.evidence import Basis
 from lldb_helpers.subjects.ir import in_frames, records
-from lldb_helpers.subjects.ir.broken_ir import contribution_of, rerun_verifier
+from lldb_helpers.subjects.ir.broken_ir import contribution_of, first_broken_module
 from lldb_helpers.subjects.ir.current_function import find_culprit, in_variable
 from lldb_helpers.subjects.ir.find import find_ir
 from lldb_helpers.subjects.ir.objects import IR
@@ -52,7 +52,7 @@ def _from_arguments(stop: Stop, ir: IR) -> Contribution | None:
 def _from_rerun(stop: Stop, ir: IR) -> Contribution | None:
     """Return the functions that draw the same message. The frames say which comes first."""
     current = find_culprit(stop, ir, scan=True)
-    verdict = rerun_verifier(stop.compiler, ir, current)
+    _, verdict = first_broken_module(stop.compiler, ir, current)
     alike = {}
     for function, complaints in verdict.by_function.items():
         if same := [complaint for complaint in complaints if complaint.message == stop.message]:

@@ -7,12 +7,12 @@ are their predecessors, and follows only their `next`.
 
 from __future__ import annotations
 
-from lldb_helpers.subjects.ir.objects import IR, USE_NEXT, USE_USER, ObjectKind
+from lldb_helpers.subjects.ir.objects import IR, USE_NEXT, ObjectKind
 from lldb_helpers.subjects.ir.operands import all_operand_slots
 
 
 def _added_to_uses(ir: IR, slot: int, value: int) -> dict[int, int]:
-    user = ir.memory.word_or_zero(slot + USE_USER)
+    user = ir.user_of(slot)
     if not ir.first_of_kind([user], ObjectKind.INSTRUCTION):
         return {}
     is_use = slot in all_operand_slots(ir, user)

@@ -15,7 +15,7 @@ from lldb_helpers.process.variables import (
     parse_address,
 )
 from lldb_helpers.subjects.ir import analyses, in_frames
-from lldb_helpers.subjects.ir.broken_ir import rejection, rerun_verifier
+from lldb_helpers.subjects.ir.broken_ir import first_broken_module, rejection
 from lldb_helpers.subjects.ir.classes import is_loop, is_value, needs_parent
 from lldb_helpers.subjects.ir.current_function import (
     Culprit,
@@ -43,7 +43,7 @@ def selected_function(stop: Stop, ir: IR) -> Culprit | None:
         or find_culprit(stop, ir, scan=True)
     )
     if not culprit and verifier_has_returned(stop):
-        verdict = rerun_verifier(stop.compiler, ir, None)
+        _, verdict = first_broken_module(stop.compiler, ir, None)
         broken = list(verdict.by_function)
         return Culprit(broken[0], rejection(verdict)) if broken else None
     return culprit

@@ -14,7 +14,7 @@ from lldb_helpers.subjects.ir.names import entry_name, name_entries
 
 # A Use is {value, next, prev, user}. Before LLVM 11 there was no user.
 USE_NEXT = WORD
-USE_USER = 3 * WORD
+_USE_USER = 3 * WORD
 USE_BYTES = 4 * WORD
 MAX_USES = 1 << 16  # more than any caller looks at
 
@@ -157,11 +157,9 @@ class IR:
     def identify(self, address: int) -> IRObject | None:
         """Return the module, function, block or instruction at `address`, if it really is one."""
         if address not in self._identified:
-            self._identified[address] = None
-            for kind in (ObjectKind.MODULE, *self._offsets):
-                if identified := self._identify_as(address, kind):
-                    self._identified[address] = identified
-                    break
+            kinds = (ObjectKind.MODULE, *self._offsets)
+            readings = (self._identify_as(address, kind) for kind in kinds)
+            self._identified[address] = next(filter(None, readings), None)
         return self._identified[address]
 
     def identify_pointer(self, pointer: int) -> IRObject | None:
@@ -226,18 +224,20 @@ class IR:
             use = self.memory.word_or_zero(use + USE_NEXT)
         return list(seen)
 
+    def user_of(self, use: int) -> int:
+        """Return the User that a Use is an operand of."""
+        return self.memory.word_or_zero(use + _USE_USER)
+
     def users(self, value: int) -> list[IRObject]:
         """Return the instructions that use `value`."""
-        users = (
-            self.identify(self.memory.word_or_zero(use + USE_USER)) for use in self.uses(value)
-        )
+        users = map(self.identify, map(self.user_of, self.uses(value)))
         return [user for user in users if user and user.kind is ObjectKind.INSTRUCTION]
 
     def operand_slots(self, instruction: int) -> list[int]:
         """Return the Uses that are allocated in front of an instruction, so not a phi's."""
         slots: list[int] = []
         slot = instruction - USE_BYTES
-        while self.memory.word_or_zero(slot + USE_USER) == instruction and len(slots) < MAX_USES:
+        while self.user_of(slot) == instruction and len(slots) < MAX_USES:
             slots.append(slot)
             slot -= USE_BYTES
         return list(reversed(slots))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from lldb_helpers.base.integers import WORD
-from lldb_helpers.subjects.ir.objects import IR, MAX_USES, USE_BYTES, USE_USER
+from lldb_helpers.subjects.ir.objects import IR, MAX_USES, USE_BYTES
 
 _COUNT_SHIFT = 32  # of Value::NumUserOperands, in the header
 _COUNT_MASK = (1 << 27) - 1
@@ -22,7 +22,7 @@ def _reserved_slots(ir: IR, instruction: int) -> list[int]:
     """Return the array of Uses that a phi or a switch points to from the word in front of it."""
     slots: list[int] = []
     slot = ir.memory.word_or_zero(instruction - WORD)
-    while ir.memory.word_or_zero(slot + USE_USER) == instruction and len(slots) < MAX_USES:
+    while ir.user_of(slot) == instruction and len(slots) < MAX_USES:
         slots.append(slot)
         slot += USE_BYTES
     return slots

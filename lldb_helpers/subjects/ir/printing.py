@@ -45,16 +45,20 @@ def print_value(
     return compiler.call(routines.PRINT_VALUE_WITH_TRACKER, value, STREAM, tracker, seconds=seconds)
 
 
-def operand_name(compiler: Compiler, value: int, module: int) -> str:
-    """Return what follows the @ or the % where the value is used; empty if that can't be had."""
-    return compiler.call(routines.PRINT_AS_OPERAND, value, STREAM, False, module).text[1:]
-
-
-def operand_text(compiler: Compiler, value: int, module: int, otherwise: str = "") -> str:
-    """Return a value as an operand is written, such as `%sum`; else `otherwise`, or its address."""
+def as_operand(compiler: Compiler, value: int, module: int) -> str | None:
+    """Return a value as it is written where it is used, such as `%sum` or `7`, if LLVM can."""
     printed = compiler.call(routines.PRINT_AS_OPERAND, value, STREAM, False, module)
-    is_named = printed.returned and "<badref>" not in printed.text
-    return printed.text if is_named else otherwise or f"{value:#x}"
+    return printed.text if printed.returned and "<badref>" not in printed.text else None
+
+
+def operand_name(compiler: Compiler, value: int, module: int) -> str:
+    """Return what follows the @ or the % in that; empty if it can't be had."""
+    return (as_operand(compiler, value, module) or "")[1:]
+
+
+def operand_text(compiler: Compiler, value: int, module: int) -> str:
+    """Return the value as an operand, or else its address."""
+    return as_operand(compiler, value, module) or f"{value:#x}"
 
 
 def _with_problem(printed: Result) -> str:
@@ -92,9 +96,8 @@ def print_function(compiler: Compiler, ir: IR, function: IRObject) -> Listing:
         return NOT_PRINTED
     module = function.module
     with contextlib.ExitStack() as changes:
-        damaged = changes.enter_context(
-            repair.with_lists_repaired(compiler, ir, module, [function])
-        )
+        repaired = repair.with_lists_repaired(compiler, ir, module, [function])
+        damaged = changes.enter_context(repaired)
         first = print_value(compiler, function.address, module, module_seconds(ir, module))
         wild = []
         if not first.returned or len(first.text) < _CHECKED_BYTES:  # junk can print with no fault

@@ -17,6 +17,7 @@ from lldb_helpers.llvm.adt.ilist import first_node, relink
 from lldb_helpers.llvm.compiler import Compiler
 from lldb_helpers.subjects.ir import routines, slot_tracker
 from lldb_helpers.subjects.ir.objects import IR
+from lldb_helpers.subjects.ir.operands import operands
 from lldb_helpers.subjects.ir.text import instruction_texts, without_leading_comments
 
 _SAMPLED_FUNCTIONS = 16
@@ -43,9 +44,8 @@ class _Proofs:
         self._module = module
 
     def _has_sound_operands(self, instruction: int) -> bool:
-        ir = self._ir
-        operands = map(ir.memory.word_or_zero, ir.operand_slots(instruction))
-        return all(ir.context_of(each) == ir.module_context(self._module) for each in operands)
+        ir, context = self._ir, self._ir.module_context(self._module)
+        return all(ir.context_of(each) == context for each in operands(ir, instruction))
 
     @cached_property
     def _sample(self) -> _Sample | None:

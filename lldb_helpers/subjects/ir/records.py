@@ -120,7 +120,6 @@ def function_findings(
             finding.other_lines.append(line)
     for finding in findings:
         if finding.line in by_line:
-            finding.source = located_source(
-                compiler, ir, by_line[finding.line], finding.instruction
-            )
+            address = by_line[finding.line]
+            finding.source = located_source(compiler, ir, address, finding.instruction)
     return findings

@@ -61,9 +61,7 @@ class Fault(NamedTuple):
     @property
     def needs_every_edge(self) -> bool:
         """Whether it may hold for all that the verifier says, while a block has no terminator."""
-        return bool(
-            _ABOUT_PREDECESSORS.search(self.message) or _ABOUT_DOMINANCE.search(self.message)
-        )
+        return any(about.search(self.message) for about in (_ABOUT_PREDECESSORS, _ABOUT_DOMINANCE))
 
     def is_like(self, other: Fault) -> bool:
         """Return whether both are one complaint, though names and numbers may have changed."""

@@ -8,7 +8,7 @@ from typing import TypeVar
 from lldb_helpers.llvm.compiler import Compiler
 from lldb_helpers.subjects.ir.changes import Change, ChangeKind
 from lldb_helpers.subjects.ir.objects import IR, ObjectKind
-from lldb_helpers.subjects.ir.printing import operand_text, print_value
+from lldb_helpers.subjects.ir.printing import as_operand, print_value
 
 _Instruction = TypeVar("_Instruction")
 
@@ -35,8 +35,9 @@ def name_of(compiler: Compiler, ir: IR, module: int, value: int) -> str:
     """Return a value as an operand is written, if it still is one."""
     if ir.context_of(value) != ir.module_context(module):
         return f"{value:#x}"
-    is_block = ir.first_of_kind([value], ObjectKind.BLOCK)
-    return operand_text(compiler, value, module, "a block" if is_block else "an unnamed value")
+    if printed := as_operand(compiler, value, module):
+        return printed
+    return "a block" if ir.first_of_kind([value], ObjectKind.BLOCK) else "an unnamed value"
 
 
 def first_line_of(compiler: Compiler, ir: IR, instruction: int) -> str | None:

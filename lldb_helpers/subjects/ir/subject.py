@@ -55,7 +55,7 @@ def _explain(stop: Stop) -> Contribution:
     ir = find_ir(compiler)
     culprit = current_function.find_culprit(stop, ir, scan=True) if ir else None
     if ir and stop.kind == Kind.VERIFIER:
-        verdict = broken_ir.rerun_verifier(compiler, ir, culprit)
+        _, verdict = broken_ir.first_broken_module(compiler, ir, culprit)
         if verdict.is_broken:
             return broken_ir.contribution_of(compiler, ir, verdict, culprit)
         if verdict.finished:

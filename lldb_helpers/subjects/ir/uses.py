@@ -7,7 +7,7 @@ from typing import NamedTuple
 from lldb_helpers.llvm.compiler import Compiler
 from lldb_helpers.report.text.words import at_name
 from lldb_helpers.subjects.ir.local_values import texts_by_instruction
-from lldb_helpers.subjects.ir.objects import IR, USE_USER, IRObject, ObjectKind
+from lldb_helpers.subjects.ir.objects import IR, IRObject, ObjectKind
 from lldb_helpers.subjects.ir.operands import all_operand_slots
 from lldb_helpers.subjects.ir.printing import operand_text, print_value
 from lldb_helpers.subjects.ir.values import ContextValues
@@ -67,7 +67,7 @@ def _other_user(compiler: Compiler, ir: IR, user: int, module: int) -> str:
 
 def uses_of(compiler: Compiler, ir: IR, value: IRObject) -> Uses:
     """Return the value's uses."""
-    users = {use: ir.memory.word_or_zero(use + USE_USER) for use in ir.uses(value.address)}
+    users = {use: ir.user_of(use) for use in ir.uses(value.address)}
     listed = {use: ir.first_of_kind([user], ObjectKind.INSTRUCTION) for use, user in users.items()}
     shown = sorted(users, key=lambda use: (_position(ir, listed[use]), use))[:MAX_SHOWN]
     functions = {user.function for use in shown if (user := listed[use])}

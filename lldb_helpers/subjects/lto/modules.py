@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from lldb_helpers.base.encoding import decode
 from lldb_helpers.base.integers import WORD
+from lldb_helpers.llvm.twine import read_string_ref
 from lldb_helpers.process.memory import Memory
 from lldb_helpers.report.model import LtoModule
 from lldb_helpers.subjects.ir.module_names import ModuleNames
 
 _BITCODE_MAGIC = b"BC\xc0\xde"
-_MAX_PATH = 4096
 
 
 def record_of(names: ModuleNames) -> LtoModule:
@@ -23,11 +22,9 @@ def bitcode_name(memory: Memory, address: int) -> str | None:
 
     It starts with two StringRefs: its bytes, which follow the file's magic, and that name.
     """
-    start, size, text, length = (memory.word_or_zero(address + WORD * at) for at in range(4))
+    start, size = memory.word_or_zero(address), memory.word_or_zero(address + WORD)
     magic = len(_BITCODE_MAGIC)
-    if not size or not 0 < length <= _MAX_PATH or start < magic:
+    if not size or memory.read_some(start - magic, magic) != _BITCODE_MAGIC:
         return None
-    if memory.read_some(start - magic, magic) != _BITCODE_MAGIC:
-        return None
-    name = memory.read_some(text, length)
-    return decode(name) if len(name) == length and b"\0" not in name else None
+    name = read_string_ref(memory, address + 2 * WORD)
+    return name if name and "\0" not in name else None
