@@ -10,6 +10,7 @@ from lldb_helpers.llvm.adt.ilist import first_node, relinked
 from lldb_helpers.llvm.compiler import Compiler
 from lldb_helpers.report.text.words import short_at_name
 from lldb_helpers.subjects.ir.objects import IR, IRObject, Members
+from lldb_helpers.subjects.ir.operands import all_operand_slots
 
 _MAX_OPERAND_WARNINGS = 3  # an overwritten block has many, and they tell no more
 
@@ -68,7 +69,7 @@ def wild_operands(compiler: Compiler, ir: IR, function: IRObject) -> list[int]:
     context = ir.module_context(function.module)
     wild = []
     for instruction in ir.body(function.address):
-        for slot in ir.operand_slots(instruction):
+        for slot in all_operand_slots(ir, instruction):
             operand = compiler.memory.word_or_zero(slot)
             if not operand or ir.context_of(operand) == context:
                 continue
@@ -106,6 +107,8 @@ def isolated(compiler: Compiler, ir: IR, function: IRObject, wild: list[int]) ->
     with with_only_functions(compiler, ir, function.module, [function]):
         for slot in wild:
             compiler.engine.write(slot, bytes(WORD))
-        yield
-        for slot in wild:
-            compiler.engine.write(slot, compiler.memory.read(slot, WORD))
+        try:
+            yield
+        finally:
+            for slot in wild:
+                compiler.engine.write(slot, compiler.memory.read(slot, WORD))

@@ -10,6 +10,7 @@ from lldb_helpers.process.watch_state import state_of
 from lldb_helpers.report.kinds import EntryState
 from lldb_helpers.report.worklists import WorklistEntry
 from lldb_helpers.subjects.ir.find import find_ir
+from lldb_helpers.subjects.ir.operands import operands
 from lldb_helpers.subjects.ir.values import subclass_id
 from lldb_helpers.subjects.worklists.records import WorklistReading
 
@@ -44,8 +45,7 @@ def _snapshot(compiler: Compiler, entry: WorklistEntry, address: int) -> EntrySn
     if not ir or not listed:
         return EntrySnapshot(entry)
     nature = (subclass_id(ir, address), ir.type_of(address))
-    operands = [compiler.memory.word_or_zero(slot) for slot in ir.operand_slots(address)]
-    return EntrySnapshot(entry, nature, (entry.name, listed.block, operands))
+    return EntrySnapshot(entry, nature, (entry.name, listed.block, operands(ir, address)))
 
 
 def _shown(snapshot: EntrySnapshot) -> str:
