@@ -46,6 +46,7 @@ class _Run(NamedTuple):
 
     complaints: list[Complaint]
     problem: str  # empty if it ran to its end
+    is_out_of_time: bool = False  # if so, no later call is made either
 
     @property
     def is_clean(self) -> bool:
@@ -108,7 +109,8 @@ class _Rerun:
     def _verify_only(self, functions: list[IRObject]) -> _Run:
         with with_only_functions(self._compiler, self._ir, self._module, functions):
             result = self._verify_module()
-        return _Run(_without(self._parse(result.text), self._module_level), result.problem)
+        complaints = _without(self._parse(result.text), self._module_level)
+        return _Run(complaints, result.problem, result.ending is Ending.NO_TIME_LEFT)
 
     def _gave_up(self, where: str, problem: str) -> None:
         self._finished = False
@@ -145,6 +147,9 @@ class _Rerun:
                 start, size = end, 2 * size
                 continue
             index, own = self._first_suspect(start, end, run)
+            if own.is_out_of_time:
+                self._gave_up("the rest of the module", own.problem)
+                return
             if own.problem:
                 self._gave_up(function_label(self._ir, self._functions[index]), own.problem)
             unexplained.take(own.complaints)
@@ -224,7 +229,7 @@ class _Rerun:
         can_repeat = whole.ending not in (Ending.NOT_FOUND, Ending.DEADLINE)
         if not self._compiler.engine.works_on_copy or not can_repeat:
             return self._attribute(whole, list(self._one_by_one(whole)))
-        self._module_level, problem = self._verify_only([])
+        self._module_level, problem, _ = self._verify_only([])
         if problem:
             self._gave_up("the module's globals and metadata", problem)
             return NO_VERDICT
