@@ -12,6 +12,7 @@ test | all)
     packages="$packages llvm-14-dev llvm-16-dev llvm-19-dev llvm-22-dev libstdc++-12-dev"
     packages="$packages binutils gdb graphviz xz-utils zstd lz4 ca-certificates procps qemu-user"
     packages="$packages ninja-build libc++-19-dev libc++abi-19-dev libc6-dev-arm64-cross"
+    packages="$packages python3-shtab bash-completion zsh"
     [ "$1" = test ] || packages="$packages flang-19 default-jdk-headless debootstrap patchelf lld-22 mlir-19-tools libclang-rt-19-dev ldc"
     # libmlir-19-dev would remove mlir-22-tools.
     [ "$1" = test ] || packages="$packages mlir-22-tools libmlir-22-dev"

@@ -6,8 +6,11 @@ import os
 
 from lldb_helpers.base.memory_limit import out_of_memory
 
+NO_RESULT_STATUS = 1  # the CLI's exit status for NoResult
+FAILED_STATUS = 2  # for any other error
+
 _TRACEBACK_SETTING = "LLDB_HELPERS_TRACEBACK"
-_LIBRARIES = ("tabulate", "psutil")
+_LIBRARIES = ("tabulate", "psutil", "shtab")
 
 
 class HelperError(Exception):
@@ -15,7 +18,7 @@ class HelperError(Exception):
 
 
 class NoResult(HelperError):
-    """The input was fine but holds no answer. The CLI exits 1 for this, and 2 for the rest."""
+    """The input was fine but holds no answer."""
 
 
 def _cause_and_remedy(error: Exception) -> str | None:

@@ -1,7 +1,7 @@
 """Says whether a running compiler is stuck or only slow, and where its time goes.
 
-PID may be a driver, a shell or a build: the descendant that is at work is taken. That process is
-paused for each sample, and is then left running, or stopped if it was. No code is run in it.
+PID may be a driver, a shell or a build: its descendant that is at work is then sampled. The
+process is paused for each sample, and is left as it was, running or stopped. No code is run in it.
 """
 
 from __future__ import annotations
@@ -9,8 +9,7 @@ from __future__ import annotations
 import argparse
 import sys
 
-from lldb_helpers.cli.arguments import add_output_arguments
-from lldb_helpers.cli.counts import positive_count
+from lldb_helpers.cli.arguments import add_output_arguments, positive_count
 from lldb_helpers.cli.output import deliver, print_text
 from lldb_helpers.report.kinds import Kind
 from lldb_helpers.report.profile import DEFAULT_SAMPLES
@@ -27,9 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         type=positive_count,
         default=DEFAULT_SAMPLES,
-        help="take N samples, or up to 3N if those don't decide (default: %(default)s)",
+        help=f"take N samples, or up to 3N if those don't decide (default: {DEFAULT_SAMPLES})",
     )
-    parser.add_argument("pid", metavar="PID", type=positive_count)
+    parser.add_argument("pid", metavar="PID", type=positive_count, help="the process's id")
 
 
 def main(args: argparse.Namespace) -> int:

@@ -1,8 +1,8 @@
-"""Find the first pass execution that makes a compile fail, and show what it did.
+"""Finds the first pass execution that makes a compile fail, and shows what it did.
 
-COMMAND runs opt, llc, clang, lld, rustc, swiftc or mlir-opt, or is the .sh file that clang leaves
-after a crash. It is run many times; with --test, it rewrites its output file each time. Exits 0
-with a pass, 1 with none, and 2 on unusable input.
+COMMAND runs opt, llc, clang, lld, rustc, swiftc or mlir-opt. It is run many times, and with --test
+it rewrites its output file each time. The exit status is 0 if a pass is found, 1 if none is, and 2
+if the input is unusable.
 
   lldb-helpers bisect -- opt -O2 input.ll -o /dev/null
   lldb-helpers bisect --test ./app -- clang -O2 app.c -o app
@@ -20,37 +20,36 @@ from lldb_helpers.bisection.guilty_pass import GuiltyPass, to_json
 from lldb_helpers.bisection.text import to_text
 from lldb_helpers.bundle.folder import check_free, check_spares_bundle
 from lldb_helpers.bundle.from_bisection import write_bundle
-from lldb_helpers.cli.crash_scripts import crash_script_in
-from lldb_helpers.cli.output import deliver_result, print_error, print_progress, save_json
+from lldb_helpers.cli.arguments import add_command_argument, add_json_argument
+from lldb_helpers.cli.command import command_in, crash_script_in
+from lldb_helpers.cli.output import deliver_result, print_progress, save_no_result
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """Declare the command's arguments."""
-    parser.add_argument("--json", metavar="FILE", help="also write the answer as JSON; - is stdout")
+    """Add the arguments of `bisect`."""
+    add_json_argument(parser, "answer")
     parser.add_argument(
         "--bundle",
         metavar="DIR",
-        help="also write the module on entry to the pass, and a script that fails again",
+        help="also write a bundle: the pass's input, and a script that fails again",
     )
     parser.add_argument(
         "--test",
         metavar="SHELL_COMMAND",
-        help="run this after each compile and let it decide: non-zero is bad",
+        help="run this after each compile; a non-zero status means a bad build",
     )
     parser.add_argument(
         "--timeout",
         metavar="S",
         type=float,
-        help="a pass or a test that takes longer has hung (default: judged from the first runs)",
+        help="a pass or a test has hung after S seconds (default: judged from the first runs)",
     )
-    parser.add_argument("command", nargs=argparse.REMAINDER, metavar="-- COMMAND...")
+    add_command_argument(parser)
 
 
 def main(args: argparse.Namespace) -> int:
     """Search for the guilty pass, print it, and return the exit status."""
-    command = args.command[1:] if args.command[:1] == ["--"] else args.command
-    if not command:
-        raise HelperError("no command to bisect; give the compiler's command after --")
+    command = command_in(args.command)
     if args.test is not None and not args.test.strip():
         raise HelperError("--test is empty; give a shell command that fails on a bad build")
     if args.timeout is not None and not 0 < args.timeout < math.inf:
@@ -73,7 +72,7 @@ def main(args: argparse.Namespace) -> int:
     except NoResult as reason:
         if wants_bundle:
             print_progress("no bundle is written without a pass; `run --bundle` needs none")
-        _save_reason(args.json, reason)
+        save_no_result(args.json, to_json(None, str(reason)), reason)
         raise
     _deliver(guilty, args)
     return 0
@@ -86,12 +85,3 @@ def _deliver(guilty: GuiltyPass, args: argparse.Namespace) -> None:
             summary = write_bundle(args.bundle, guilty, args.timeout)
     finally:  # a bundle that fails or is interrupted doesn't cost the answer
         deliver_result(lambda colour: to_text(guilty, colour) + summary, args.json, to_json(guilty))
-
-
-def _save_reason(path: str | None, reason: NoResult) -> None:
-    """Write the JSON for no answer, or an earlier answer would pass for this one."""
-    try:
-        save_json(path, to_json(None, str(reason)))
-    except HelperError:
-        print_error(reason)
-        raise

@@ -1,9 +1,9 @@
-"""Find the code that wrote the instruction which a compile fails on, and show its history.
+"""Finds the code that wrote the instruction which a compile fails on, and shows its history.
 
 The instruction is the one that the verifier rejects, that can't be selected, or that is used after
 it was erased. For wrong code, name any instruction of the compile's result. COMMAND is run many
-times, in silence, under hardware watchpoints. Exits 0 with a culprit, 1 with none, and 2 on
-unusable input or a machine that can't do this.
+times, in silence, under hardware watchpoints. The exit status is 0 if a culprit is found, 1 if none
+is, and 2 if the input is unusable or this machine can't do it.
 
   lldb-helpers blame -- opt -O2 input.ll -o /dev/null
   lldb-helpers blame --function f --instruction '%x = ashr' -- clang -O2 -c input.c
@@ -14,13 +14,13 @@ from __future__ import annotations
 import argparse
 import sys
 
-from lldb_helpers.base.errors import HelperError, NoResult
+from lldb_helpers.base.errors import NO_RESULT_STATUS, HelperError, NoResult
 from lldb_helpers.base.files import check_json_path
 from lldb_helpers.base.ir_names import unescape
 from lldb_helpers.base.janitor import scratch_folder
-from lldb_helpers.cli.crash_scripts import crash_script_in
-from lldb_helpers.cli.output import deliver_result, print_error, print_text, save_json, text_stream
-from lldb_helpers.cli.parser import checked
+from lldb_helpers.cli.arguments import add_command_argument, add_json_argument, checked
+from lldb_helpers.cli.command import command_in, crash_script_in
+from lldb_helpers.cli.output import deliver_result, print_text, save_no_result, text_stream
 from lldb_helpers.report.blame import Blame
 from lldb_helpers.report.json_form import to_data
 from lldb_helpers.report.text.blame import blame_text
@@ -28,13 +28,12 @@ from lldb_helpers.runner.live.launch import find_program, occupy_closed_streams
 from lldb_helpers.runner.live.request import parse_timeout
 from lldb_helpers.runner.lldb_search import find_lldb
 
-_NO_CULPRIT = 1
-_USUAL_TIMEOUT_SECONDS = 300.0
+_DEFAULT_TIMEOUT_SECONDS = 300.0
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """Declare the command's arguments."""
-    parser.add_argument("--json", metavar="FILE", help="also write the answer as JSON; - is stdout")
+    """Add the arguments of `blame`."""
+    add_json_argument(parser, "answer")
     parser.add_argument(
         "--function",
         metavar="NAME",
@@ -45,7 +44,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="TEXT",
         help="ask about this instruction: its text, a part of that, or its %%name",
     )
-    parser.add_argument("--debug", action="store_true", help="open lldb at the guilty write")
+    parser.add_argument(
+        "--debug", action="store_true", help="open an lldb prompt at the guilty write"
+    )
     parser.add_argument(
         "--bundle",
         metavar="DIR",
@@ -55,21 +56,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--timeout",
         metavar="S",
         type=checked(parse_timeout),
-        default=_USUAL_TIMEOUT_SECONDS,
-        help="give up if one run of the command takes longer (default: %(default)g)",
+        default=_DEFAULT_TIMEOUT_SECONDS,
+        help=f"give up if one run takes over S seconds (default: {_DEFAULT_TIMEOUT_SECONDS:g})",
     )
-    parser.add_argument("command", nargs=argparse.REMAINDER, metavar="-- COMMAND...")
+    add_command_argument(parser)
 
 
 def _function_name(typed: str | None) -> str | None:
     """Return a name that may have been copied from IR, as in @"a b"."""
     name = (typed or "").removeprefix("@")
-    return (unescape(name[1:-1]) if name.startswith('"') and name.endswith('"') else name) or None
+    if name.startswith('"') and name.endswith('"'):
+        name = unescape(name[1:-1])
+    return name or None
 
 
 def _check(args: argparse.Namespace, command: list[str]) -> None:
-    if not command:
-        raise HelperError("there is no command to run; give it after `--`")
     if sys.platform != "linux":
         raise HelperError("`blame` runs only on Linux; try `ir-watch` in lldb")
     if args.instruction is not None and not args.instruction.strip():
@@ -86,20 +87,11 @@ def _check(args: argparse.Namespace, command: list[str]) -> None:
         check_spares_bundle(args.json, args.bundle)
 
 
-def _save_reason(path: str | None, reason: NoResult) -> None:
-    """Write the JSON for no answer, or an earlier answer would pass for this one."""
-    try:
-        save_json(path, to_data(Blame(reason=str(reason))))
-    except HelperError:
-        print_error(reason)
-        raise
-
-
 def main(args: argparse.Namespace) -> int:
     """Search for the guilty write, print it, and return the exit status."""
-    command = args.command[1:] if args.command[:1] == ["--"] else args.command
+    command = command_in(args.command)
     occupy_closed_streams()
-    if command and (script := crash_script_in(command)):
+    if script := crash_script_in(command):
         command = script.command
     _check(args, command)
     from lldb_helpers.runner.blame.bundle import add_to_bundle
@@ -116,8 +108,8 @@ def main(args: argparse.Namespace) -> int:
         try:
             blame = find_blame(repeated, asked, lldb, deliver)
         except NoResult as reason:
-            _save_reason(args.json, reason)
+            save_no_result(args.json, to_data(Blame(reason=str(reason))), reason)
             raise
         if args.bundle:
             print_text(add_to_bundle(args.bundle, blame, repeated), text_stream(args.json))
-    return 0 if blame.culprit else _NO_CULPRIT
+    return 0 if blame.culprit else NO_RESULT_STATUS

@@ -1,7 +1,8 @@
 """Explains a core dump. The program and its libraries are found from the core itself.
 
-CORE is the kernel's, gcore's or an lldb minidump, plain or compressed with gzip, bzip2, xz, zstd
-or lz4, or an apport report. A binary that is missing, or was rebuilt since the crash, is refused.
+CORE is a core from the kernel or gcore, a minidump from lldb, or an apport report. It may be
+compressed with gzip, bzip2, xz, zstd or lz4. It is refused if one of its binaries is missing, or
+was rebuilt since the crash.
 """
 
 from __future__ import annotations
@@ -27,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="after the report, open an lldb prompt at the failure",
     )
-    parser.add_argument("core", metavar="CORE")
+    parser.add_argument("core", metavar="CORE", help="the core dump")
 
 
 def _explain(args: argparse.Namespace, started: LldbProcess | None) -> None:

@@ -8,13 +8,10 @@ from __future__ import annotations
 import os
 import sys
 
-from lldb_helpers.base.errors import NoResult, wants_traceback
+from lldb_helpers.base.errors import FAILED_STATUS, NO_RESULT_STATUS, NoResult, wants_traceback
 from lldb_helpers.base.plain_signal import signal
 from lldb_helpers.cli.subcommands import SUBCOMMANDS
 from lldb_helpers.runner.live.signals import INTERRUPTS, RUN_FAILED, SIGNAL_STATUS_BASE
-
-_NO_RESULT = 1
-_FAILED = 2
 
 
 def _dispatch(chosen: str | None) -> int:
@@ -59,4 +56,4 @@ def main() -> int:
         print_error(error)
         if chosen == "run":
             return RUN_FAILED
-        return _NO_RESULT if isinstance(error, NoResult) else _FAILED
+        return NO_RESULT_STATUS if isinstance(error, NoResult) else FAILED_STATUS

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TextIO
 
-from lldb_helpers.base.errors import HelperError, error_line
+from lldb_helpers.base.errors import HelperError, NoResult, error_line
 from lldb_helpers.base.files import STDOUT, write_error
 from lldb_helpers.base.terminal import one_line, wants_colour
 
@@ -61,6 +61,15 @@ def save_json(path: str | None, data: object) -> None:
         print_text(json_text(data), sys.stdout)
     elif path:
         write_json(path, data)
+
+
+def save_no_result(path: str | None, data: object, reason: NoResult) -> None:
+    """Write the JSON for no answer, or an earlier answer would pass for this one."""
+    try:
+        save_json(path, data)
+    except HelperError:
+        print_error(reason)  # the error about the file is about to take its place
+        raise
 
 
 def text_stream(json_path: str | None) -> TextIO:

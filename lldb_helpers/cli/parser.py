@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import argparse
 import importlib
-from collections.abc import Callable
 from typing import NoReturn
 
 from lldb_helpers import __version__
@@ -21,21 +20,9 @@ class _Parser(argparse.ArgumentParser):
         raise HelperError(f"{message}; see `{self.prog} --help`")
 
 
-def checked(convert: Callable[[str], object]) -> Callable[[str], object]:
-    """Return a `type` for argparse, which names the option in the HelperError of `convert`."""
-
-    def convert_for_argparse(text: str) -> object:
-        try:
-            return convert(text)
-        except HelperError as error:
-            raise argparse.ArgumentTypeError(str(error)) from None
-
-    return convert_for_argparse
-
-
-def make_parser(chosen: str | None) -> argparse.ArgumentParser:
-    """Return a parser that lists every subcommand, and has the arguments of the chosen one."""
-    parser = _Parser(prog="lldb-helpers", description="Explain a crash of an LLVM-based compiler.")
+def make_parser(*chosen: str | None) -> argparse.ArgumentParser:
+    """Return a parser that lists every subcommand, and has the arguments of the chosen ones."""
+    parser = _Parser(prog="lldb-helpers", description="Explains why an LLVM-based compiler died.")
     lldb_help = "the debugger (default: $LLDB, or the newest on PATH whose Python works)"
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     parser.add_argument("--lldb", metavar="FILE", help=lldb_help)
@@ -44,7 +31,7 @@ def make_parser(chosen: str | None) -> argparse.ArgumentParser:
         subparser = subparsers.add_parser(
             name, help=summary, formatter_class=argparse.RawDescriptionHelpFormatter
         )
-        if name == chosen:  # importing them all would slow every start
+        if name in chosen:  # importing them all would slow every start
             module = importlib.import_module(f"lldb_helpers.cli.{name}")
             subparser.description = module.__doc__
             subparser.add_argument(

@@ -1,11 +1,11 @@
 """Shrinks a bundle's module or source while its repro.sh still fails in the same way.
 
-Valid IR goes through llvm-reduce, into reduced.ll. That refuses invalid IR, so from it the broken
-functions are extracted. MLIR is cut down operation by operation, into reduced.mlir. Source for
-clang goes through C-Vise or C-Reduce, into reduced.cpp or the like.
+Valid IR goes through llvm-reduce, into reduced.ll. Since llvm-reduce refuses invalid IR, that is
+cut down to its broken functions. MLIR is cut down operation by operation, into reduced.mlir. Source
+for clang goes through C-Vise or C-Reduce, into reduced.cpp or the like.
 
-Given the .sh file that clang leaves after a crash, this first makes a bundle beside that. It runs
-the script: read it first, if it is a stranger's.
+Given clang's crash script, the .sh file that it leaves after a crash, this first writes a bundle
+beside the script. That runs the script's command, so read a stranger's script first.
 """
 
 from __future__ import annotations
@@ -19,12 +19,12 @@ from lldb_helpers.base.errors import HelperError
 from lldb_helpers.base.terminal import one_line
 from lldb_helpers.bundle.reduce.reduce import reduce_bundle
 from lldb_helpers.bundle.reduce.text import reduction_text
-from lldb_helpers.cli.crash_scripts import crash_script_in
+from lldb_helpers.cli.command import crash_script_in
 from lldb_helpers.cli.output import print_progress, print_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """Declare the command's arguments."""
+    """Add the arguments of `reduce`."""
     parser.add_argument(
         "--thorough", action="store_true", help="for source, run the reducer's slow passes too"
     )

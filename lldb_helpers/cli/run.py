@@ -1,21 +1,21 @@
 """Runs a command, and explains each of its processes that crashes, on stderr.
 
-The command keeps our stdin, stdout and stderr, and runs on to its own end. Every process that it
+The command keeps its stdin, stdout and stderr, and runs on to its own end. Every process that it
 starts is followed, and lldb is started only for one that is failing. The exit status is the
 command's (128+N for signal N), 124 after a timeout, or 125 if lldb-helpers could not start it.
 --json, --bundle, --save-core and --debug take the first failure.
 
-With --on-failure the command runs natively. Only if it crashes is it run again, traced and in
-silence, so this can be a build's compiler launcher. The status is the first run's.
+With --on-failure the command is not traced. Only if it crashes is it run again, traced and in
+silence, so this can be a build's compiler launcher. The exit status is the first run's.
 
-COMMAND may also be the .sh file that clang leaves after a crash.
+COMMAND may also be clang's crash script, the .sh file that it leaves after a crash.
 """
 
 # A healthy compile is not to wait for the code that a failure needs, so most imports are late.
 from __future__ import annotations
 
 from lldb_helpers.base.errors import HelperError
-from lldb_helpers.cli.crash_scripts import crash_script_in
+from lldb_helpers.cli.command import command_in, crash_script_in
 from lldb_helpers.runner.live.launch import occupy_closed_streams
 from lldb_helpers.runner.live.request import Request, parse_size, parse_timeout
 from lldb_helpers.runner.live.signals import FATAL_NUMBERS, SIGNAL_STATUS_BASE, end_a_shells_loop
@@ -34,31 +34,31 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the arguments of `run`. run_options.py lists them too."""
-    import argparse
-
-    from lldb_helpers.cli.arguments import add_folder_arguments, add_output_arguments
-    from lldb_helpers.cli.parser import checked
+    from lldb_helpers.cli.arguments import add_command_argument, add_output_arguments, checked
 
     add_output_arguments(parser)
-    parser.add_argument("--save-core", metavar="FILE", help="write a core at the failure")
+    parser.add_argument("--save-core", metavar="FILE", help="also write a core at the failure")
     parser.add_argument(
         "--timeout",
         metavar="S",
         type=checked(parse_timeout),
-        help="after S seconds, say whether it is stuck or slow, and kill it",
+        help="after S seconds, say whether it is stuck or only slow, and kill it",
     )
     parser.add_argument(
         "--memory-limit",
         metavar="SIZE",
         type=checked(parse_size),
-        help="explain and kill a process that holds more, such as 8G",
+        help="explain and kill a process that uses more than SIZE, such as 8G",
     )
     parser.add_argument(
         "--on-failure", action="store_true", help="trace only after a crash, in a second run"
     )
     parser.add_argument("--debug", action="store_true", help="open an lldb prompt at the failure")
-    add_folder_arguments(parser)
-    parser.add_argument("command", metavar="-- COMMAND...", nargs=argparse.REMAINDER)
+    parser.add_argument(
+        "--report-dir", metavar="DIR", help="add each failure's JSON report to DIR, for triage"
+    )
+    parser.add_argument("--bundle-dir", metavar="DIR", help="add each failure's bundle to DIR")
+    add_command_argument(parser)
 
 
 def _paths(args: Arguments) -> OutputPaths:
@@ -124,9 +124,7 @@ def _run_on_failure(request: Request, args: Arguments) -> int:
 
 def main(args: Arguments) -> int:
     """Run the command, explain its crashes, and return its exit status."""
-    command = args.command[1:] if args.command[:1] == ["--"] else args.command
-    if not command:
-        raise HelperError("there is no command to run; give it after `--`")
+    command = command_in(args.command)
     occupy_closed_streams()
     script = crash_script_in(command)
     request = Request(

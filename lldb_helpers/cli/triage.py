@@ -1,7 +1,7 @@
 """Groups many failures by bug, and prints one row for each.
 
 A PATH is a core, a report saved with --json, an earlier triage's JSON, or a folder that is searched
-for all of those. A file that can't be read is listed, and costs no other result.
+for all of those. A file that can't be read is listed, and the others are still grouped.
 """
 
 from __future__ import annotations
@@ -10,8 +10,7 @@ import argparse
 
 from lldb_helpers.base.errors import HelperError, NoResult
 from lldb_helpers.base.files import check_json_path
-from lldb_helpers.cli.arguments import add_core_arguments
-from lldb_helpers.cli.counts import positive_count
+from lldb_helpers.cli.arguments import add_core_arguments, add_json_argument, positive_count
 from lldb_helpers.cli.output import deliver_result, save_json
 from lldb_helpers.report.text.triage import triage_text
 from lldb_helpers.report.triage import triage_data
@@ -21,16 +20,16 @@ from lldb_helpers.runner.triage import MAX_DEFAULT_JOBS, find_files, triage_file
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the arguments of `triage`."""
-    parser.add_argument("--json", metavar="FILE", help="also write the groups as JSON; - is stdout")
+    add_json_argument(parser, "groups")
     parser.add_argument(
         "-j",
         "--jobs",
         metavar="N",
         type=positive_count,
-        help=f"cores to work on at once (default: one for each CPU, up to {MAX_DEFAULT_JOBS})",
+        help=f"read N cores at once (default: one for each CPU, up to {MAX_DEFAULT_JOBS})",
     )
     add_core_arguments(parser)
-    parser.add_argument("paths", metavar="PATH", nargs="+")
+    parser.add_argument("paths", metavar="PATH", nargs="+", help="a core, a report or a folder")
 
 
 def main(args: argparse.Namespace) -> int:

@@ -1,5 +1,6 @@
 """install.sh, in a home folder of its own."""
 
+import contextlib
 import json
 import os
 import re
@@ -10,6 +11,7 @@ import pytest
 from support.cases import copy_case, unnumbered
 from support.crashes import make_core
 from support.session import Lldb, lldb_path
+from support.shells import Shell
 from support.tools import ROOT, require
 
 
@@ -88,6 +90,28 @@ def test_half_a_block_is_left_alone(home):
 
 
 @pytest.mark.extra
+def test_completion_is_set_up_and_removed(home):
+    home = home.rename(home.with_name("Zoë's"))  # bash-completion 2.11 splits $HOME at spaces
+    [zsh_line] = re.findall(r"^ +(fpath.*)", install(home).stdout, re.M)
+    env = {**os.environ, **variables(home), "BASH_COMPLETION_USER_DIR": ""}
+    for name in ("bash", "zsh"):
+        with contextlib.closing(Shell(name, home, env, zsh_line)) as shell:
+            assert shell.completed("lldb-helpers run --on-f") == "lldb-helpers run --on-failure"
+    assert install(home, "--uninstall").returncode == 0
+    assert [path for path in home.glob(".local/**/*") if not path.is_dir()] == []
+
+
+@pytest.mark.extra
+def test_the_users_own_completion_is_left_alone(home):
+    own = home / ".local/share/bash-completion/completions/lldb-helpers"
+    own.parent.mkdir(parents=True)
+    own.write_text("complete -f lldb-helpers\n")
+    assert f"{own} isn't ours" in install(home).stdout
+    assert install(home, "--uninstall").returncode == 0
+    assert own.read_text() == "complete -f lldb-helpers\n"
+
+
+@pytest.mark.extra
 def test_with_no_c_compiler_a_plain_lldb_has_the_emulator(home, tmp_path):
     done = install(home, CC="false")
     assert done.returncode == 0
@@ -119,6 +143,7 @@ def test_the_libraries_are_fetched_for_a_python_that_lacks_them(home, tmp_path):
     checks = subprocess.check_output(doctor, env={**os.environ, **variables(home)}, text=True)
     for library in ("psutil", "tabulate"):
         assert re.search(rf"^ok +{library} +found by .*/bare/", checks, re.M)
+    assert (home / ".local/share/bash-completion/completions/lldb-helpers").exists()
 
 
 @pytest.mark.extra

@@ -1,4 +1,4 @@
-"""Takes the script that clang leaves after a crash in the place of a command."""
+"""Reads the COMMAND of a subcommand, which may be the script that clang leaves after a crash."""
 
 from __future__ import annotations
 
@@ -8,6 +8,14 @@ from lldb_helpers.toolchain.crash_script.header import has_crash_header
 TYPE_CHECKING = False  # importing `typing` takes time, and every compile of a build imports this
 if TYPE_CHECKING:
     from lldb_helpers.toolchain.crash_script.script import CrashScript
+
+
+def command_in(words: list[str]) -> list[str]:
+    """Return the command in the words that follow the options. Raise HelperError if none."""
+    command = words[1:] if words[:1] == ["--"] else words
+    if not command:
+        raise HelperError("there is no command to run; give it after `--`")
+    return command
 
 
 def crash_script_in(command: list[str], *, wants_output: bool = False) -> CrashScript | None:
