@@ -16,7 +16,6 @@ from lldb_helpers.bisection.trials import Trials
 from lldb_helpers.toolchain.compilers import Tool
 from lldb_helpers.toolchain.options import Options, options_of
 from lldb_helpers.toolchain.run import Compiled
-from lldb_helpers.toolchain.stderr import read_failure
 from lldb_helpers.toolchain.tools import Toolbox, overriding_tool
 
 _ANNOUNCEMENT = rb"Running pass|Executing Pass"
@@ -79,8 +78,7 @@ class Alone:
         if variables:
             command = ["env", *variables, *command]
         compiled = self.trials.run(command, purpose, self.trials.deadlines.for_alone(_ANNOUNCEMENT))
-        failure = read_failure(compiled.status, compiled.stderr)
-        replay = Replay(self.tool, self.program, arguments, tuple(printing), failure)
+        replay = Replay(self.tool, self.program, arguments, tuple(printing), compiled.failure)
         return AloneRun(replay, compiled)
 
     def ask(self, module: str, *flags: str) -> str:

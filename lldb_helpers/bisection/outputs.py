@@ -13,13 +13,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from lldb_helpers.toolchain.command_line import CompilerCommand
+from lldb_helpers.toolchain.output_flags import writing_into
 from lldb_helpers.toolchain.recognise import driver_jobs
 
 
 @contextlib.contextmanager
 def put_back(compiler: CompilerCommand, scratch: Path) -> Iterator[None]:
     """Leave the files that a driver writes in place as they were before the body, times and all."""
-    written = driver_jobs(compiler.writing_into(scratch), scratch).written_files
+    written = driver_jobs(writing_into(compiler, scratch), scratch).written_files
     paths = {Path(os.path.abspath(name)) for name in written}
     with contextlib.ExitStack() as undo:
         for number, path in enumerate(path for path in paths if scratch not in path.parents):

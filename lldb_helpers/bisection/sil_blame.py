@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from lldb_helpers.base.encoding import decode
 from lldb_helpers.base.errors import NoResult
 from lldb_helpers.bisection import no_answer, search, sil_log
 from lldb_helpers.bisection.guilty_pass import Effect, GuiltyPass, NoPassToBlame
 from lldb_helpers.bisection.sil_log import SilDumps, SilExecution
 from lldb_helpers.bisection.trials import Trials
-from lldb_helpers.toolchain.run import Compiled
 from lldb_helpers.toolchain.stderr import PrintedFailure, PrintedKind
 
 _MAX_SUB_PASSES = 1 << 20  # ends the doubling for a failure that no sub-pass limit gives
@@ -54,12 +52,8 @@ def _effect_inside(failure: PrintedFailure) -> Effect:
     return Effect.BREAKS if failure.kind == PrintedKind.SIL_VERIFIER else Effect.FAILS
 
 
-def _whole_log(compiled: Compiled) -> str:
-    return decode(compiled.log.read_bytes())
-
-
 def _executions(trials: Trials, limit: int | None) -> list[SilExecution]:
-    return sil_log.read_sil_executions(_whole_log(trials.at(limit).compiled))
+    return sil_log.read_sil_executions(trials.at(limit).compiled.whole_log)
 
 
 def _last_optional_execution(
@@ -68,7 +62,7 @@ def _last_optional_execution(
     """Return the last execution that this limit allows. Raise NoResult if several could be."""
     # A whole module is printed to stdout.
     compiled = trials.inspect(index, ["-sil-print-last"], "printing the SIL", stdout=True)
-    candidates = sil_log.read_numbered(_whole_log(compiled), index - 1, mandatory_stages)
+    candidates = sil_log.read_numbered(compiled.whole_log, index - 1, mandatory_stages)
     if not candidates:
         raise no_answer.flaky(f"pass {index} does not run in every compile")
     if len(candidates) == 1:
@@ -104,7 +98,7 @@ def _narrow_to_sub_pass(trials: Trials, failure: PrintedFailure, guilty: GuiltyP
     guilty.sub_pass = search.first_true(high // 2, high, is_bad)
     limit = f"{guilty.index}.{guilty.sub_pass}"
     compiled = trials.inspect(limit, ["-sil-print-last"], "printing the sub-pass")
-    instruction = sil_log.read_sub_pass(_whole_log(compiled))
+    instruction = sil_log.read_sub_pass(compiled.whole_log)
     where = "" if instruction is None else f", at: {instruction}"
     guilty.notes.append(f"sub-pass {limit}{where}")
     guilty.command = trials.command_at(limit)
@@ -134,7 +128,7 @@ def _blame_mandatory_pass(
     if function:
         options = [f"-sil-print-function={function}", f"-sil-print-around={last.tag}"]
         compiled = trials.inspect(None, options, "printing the SIL", stdout=True)
-        dumps = sil_log.read_dumps(_whole_log(compiled), last.number)
+        dumps = sil_log.read_dumps(compiled.whole_log, last.number)
         if dumps.before:
             guilty.set_dumps(dumps.before, dumps.after, function)
     return guilty

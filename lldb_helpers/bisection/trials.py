@@ -20,8 +20,9 @@ from lldb_helpers.toolchain.command_line import (
     CompilerCommand,
     Stage,
 )
+from lldb_helpers.toolchain.output_flags import keeping_flags, writing_into
 from lldb_helpers.toolchain.run import Compiled, TimeLimit, run_compile
-from lldb_helpers.toolchain.stderr import PrintedFailure, PrintedKind, read_failure
+from lldb_helpers.toolchain.stderr import PrintedFailure, PrintedKind
 
 _SHELL_ERRORS = (2, 126, 127)  # bad syntax, not executable, not found
 _REJECTION = re.compile(r"[Uu]nknown (command line )?argument|only accepted on the nightly")
@@ -105,8 +106,10 @@ class Trials:
         if self.compiler.is_clang_driver and not self.compiler.has_one_output:
             return []  # it would write them in the user's folder, over any a.s or a.ll
         folder = Path(tempfile.mkdtemp(dir=self.scratch))
-        compiler = self.compiler.writing_into(folder)
-        command = self._command(limit, options, compiler, [*compiler.keeping_flags(folder), *flags])
+        compiler = writing_into(self.compiler, folder)
+        command = self._command(
+            limit, options, compiler, [*keeping_flags(compiler, folder), *flags]
+        )
         self.run(command, purpose, self.deadlines.for_printing())
         return sorted(path for path in folder.rglob("*") if path.is_file())
 
@@ -173,14 +176,14 @@ class Trials:
             return self.compiler  # the test needs the output in its place
         outputs = self.scratch / "output"
         outputs.mkdir(exist_ok=True)
-        return self.compiler.writing_into(outputs)
+        return writing_into(self.compiler, outputs)
 
     def _try(self, command: Sequence[str], label: str, deadline: TimeLimit) -> TrialResult:
         """Compile, run the test if that succeeds, and show the result as progress."""
         compiled = self._compile(command, deadline)
         if compiled.is_advancing:
             raise _still_advancing(compiled)
-        failure = read_failure(compiled.status, compiled.stderr)
+        failure = compiled.failure
         if self.test is not None and not failure:
             failure = self._run_test(self.test)
         if not failure:

@@ -8,6 +8,7 @@ from lldb_helpers.base.encoding import decode
 from lldb_helpers.bisection.guilty_pass import GuiltyPass
 from lldb_helpers.bisection.trials import Trials
 from lldb_helpers.toolchain import ir_text
+from lldb_helpers.toolchain.output_flags import ordered_ir_flags
 
 _DIRECTIVE = re.compile(r"^ *uselistorder.*", re.M)
 
@@ -17,16 +18,15 @@ def module_before(trials: Trials, guilty: GuiltyPass) -> str | None:
 
     It is the compiler's output at the limit below, unless a required pass has changed that since.
     """
-    flags = trials.compiler.ordered_ir_flags()
+    flags = ordered_ir_flags(trials.compiler)
     if not flags or not guilty.index or not guilty.module_before:
         return None
+    wanted = _functions(guilty.module_before, guilty)
     for output in trials.outputs_of(guilty.index - 1, [], "writing the IR before it", flags):
         module = decode(output.read_bytes())
         if not ir_text.is_module(module) or not _DIRECTIVE.search(module):
             continue
-        if _functions(_DIRECTIVE.sub("", module), guilty) == _functions(
-            guilty.module_before, guilty
-        ):
+        if _functions(_DIRECTIVE.sub("", module), guilty) == wanted:
             return module
     return None
 

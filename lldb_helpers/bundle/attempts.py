@@ -16,7 +16,6 @@ from lldb_helpers.report.kinds import Kind
 from lldb_helpers.toolchain.compilers import Tool
 from lldb_helpers.toolchain.run import Compiled, TimeLimit, run_compile
 from lldb_helpers.toolchain.same_failure import fails_alike
-from lldb_helpers.toolchain.stderr import read_failure
 
 # Later recipes are ever wilder guesses, so the search for one module ends at either bound.
 _MAX_RECIPES = 24
@@ -66,8 +65,7 @@ class RecipeRunner:
         (self.scratch / SCRIPT).write_bytes(encode(attempt.script))
         ran = self._run("/bin/sh", SCRIPT)
         is_alike = fails_alike(self.recipes.report, ran.status, ran.stderr)
-        outcome = str(read_failure(ran.status, ran.stderr) or "succeeds")
-        return replace(attempt, reproduces=is_alike, outcome=outcome), ran.log
+        return replace(attempt, reproduces=is_alike, outcome=ran.outcome), ran.log
 
     def best_attempt(self, module: ModuleState) -> Attempt:
         """Return the first attempt on a module that reproduces the failure, or else the first."""

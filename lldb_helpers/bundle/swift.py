@@ -25,7 +25,7 @@ from lldb_helpers.report.wire import Invocation
 from lldb_helpers.toolchain.compilers import Family, Tool, family_by_name
 from lldb_helpers.toolchain.run import Compiled, TimeLimit, run_compile
 from lldb_helpers.toolchain.same_failure import fails_alike
-from lldb_helpers.toolchain.stderr import PrintedKind, read_failure, stack_entries
+from lldb_helpers.toolchain.stderr import PrintedKind, stack_entries
 from lldb_helpers.toolchain.swift_command import PortableCommand, portable_command
 
 _MAX_SOURCE_BYTES = 64 << 20  # a name may come from a core, and could be any file
@@ -73,7 +73,7 @@ def _fails_alike(report: Report, command: PortableCommand, ran: Compiled) -> boo
     """Return whether it is the report's failure. Outside a pass, only the stack entry tells."""
     if fails_alike(report, ran.status, ran.stderr):
         return True
-    failure = read_failure(ran.status, ran.stderr)
+    failure = ran.failure
     if not failure or failure.kind == PrintedKind.ERROR or report.kind == Kind.SIL_VERIFIER:
         return False
     has_message = (report.message or "").partition("\n")[0] in ran.stderr
@@ -100,7 +100,7 @@ def _try(report: Report, compile: Invocation, is_trusted: bool, seconds: float) 
             Path(scratch, name).write_bytes(encode(text))
         script = ["/bin/sh", os.path.join(scratch, SCRIPT)]
         ran = run_compile(script, Path(scratch, "log"), TimeLimit(seconds))
-        outcome = str(read_failure(ran.status, ran.stderr) or "succeeds")
+        outcome = ran.outcome
         return _Attempt(tool, program, command, texts, _fails_alike(report, command, ran), outcome)
 
 

@@ -8,10 +8,9 @@ from collections.abc import Iterable
 from lldb_helpers.base.cxx_names import shorten
 from lldb_helpers.report.kinds import Kind
 from lldb_helpers.report.model import Report
-from lldb_helpers.toolchain.same_failure import by_same_signal, fails_alike
+from lldb_helpers.toolchain.same_failure import SIGNAL_KINDS, by_same_signal, fails_alike
 from lldb_helpers.toolchain.stderr import REPORT_KINDS, named_frames, read_failure, stack_entries
 
-_SIGNALS = (Kind.SEGFAULT, Kind.STACK_OVERFLOW, Kind.SIGNAL)
 _RUNAWAYS = (Kind.HANG, Kind.OUT_OF_MEMORY)
 # Preprocessing changes a location's folder and column, and takes away its macro's place.
 _LOCATION = re.compile(r"^.*:\d+:\d+>?: |(?<= at )[^)>]*:\d+:\d+|<[^<>]*:\d+:\d+[^<>]*>")
@@ -24,7 +23,7 @@ def fails_alike_in_clang(report: Report, status: int | None, stderr: str) -> boo
     failure = read_failure(status, stderr)
     if failure is None:
         return False
-    if report.kind in _SIGNALS:
+    if report.kind in SIGNAL_KINDS:
         return by_same_signal(report, failure) and _in_same_place(report, stderr)
     if report.message or report.kind in _RUNAWAYS:
         return fails_alike(report, status, stderr)

@@ -1,4 +1,4 @@
-"""Finds the clang or clang-tidy that repeats a failure, and asks it things."""
+"""Finds the clang or clang-tidy that repeats a failure, and runs it for its answers."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from typing import NamedTuple
 from lldb_helpers.base.errors import HelperError
 from lldb_helpers.toolchain.compilers import CLANG, CLANG_TIDY, Tool
 from lldb_helpers.toolchain.run import TimeLimit, run_compile
-from lldb_helpers.toolchain.tools import overriding_tool
+from lldb_helpers.toolchain.tools import overriding_tool, plainest_name, usual_name
 
 _PROBE_DEADLINE = TimeLimit(60)
 _VERSION_LINE = re.compile(r"^.*\b(?:clang|LLVM) version (\d+)\.\d.*", re.M)
@@ -45,11 +45,6 @@ def output_of(command: Sequence[str], scratch: Path, folder: str | None = None) 
     return ran.stderr if ran.status == 0 else ""
 
 
-def usual_name(tool: Tool, release: int | None) -> str:
-    """Return what Debian and apt.llvm.org call the tool of a release."""
-    return f"{tool}-{release}" if release else str(tool)
-
-
 def find_program(
     tool: Tool, failed: str | None, release: int | None, scratch: Path
 ) -> ClangProgram | None:
@@ -64,13 +59,10 @@ def find_program(
     if failed:
         is_the_tool = clang_tool_by_name(failed) == tool
         own_build = [failed if is_the_tool else os.path.join(os.path.dirname(failed), tool)]
-    usual = shutil.which(usual_name(tool, release))
     of_release = [usual_name(tool, release), tool] if release else []
     for path in filter(None, map(shutil.which, [*own_build, *of_release])):
         banner = _VERSION_LINE.search(output_of([path, "--version"], scratch))
         # A vendor may number its clang in its own way.
         if banner and (path in own_build or int(banner[1]) == release):
-            is_usual = usual and os.path.samefile(usual, path)
-            name = usual_name(tool, release) if is_usual else os.path.abspath(path)
-            return ClangProgram(name, banner[0].strip())
+            return ClangProgram(plainest_name(path, usual_name(tool, release)), banner[0].strip())
     return None

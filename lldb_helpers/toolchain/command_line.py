@@ -20,8 +20,6 @@ NO_LIMIT = "-1"  # as the value of LLVM_LIMIT, it runs every pass and lists them
 IR_SUFFIXES = (".ll", ".bc", ".mir")  # of the files that opt and llc read
 
 _ENDS_OPTIONS = ("--", "/link", "-link")  # the last two are clang-cl's
-_NAMES_OUTPUT = ("-o", "-MF", "-MJ")
-_TOOL_OUTPUT = re.compile(r"--?(o|pass-remarks-output|split-dwarf-output|thin-link-bitcode-file)")
 _PLUGIN = re.compile(r"[-\0](?:load|load-pass-plugin|fpass-plugin|Z?llvm-plugins)[=\0]([^\0]+)")
 # How the text before one of a driver's options ends, if that option is for the linker.
 _FOR_LINKER = re.compile(r"\0(-Wl,|-Xlinker\0)[^\0]*$")
@@ -63,6 +61,11 @@ class CompilerCommand:
     def is_clang_driver(self) -> bool:
         """Whether this is clang's driver."""
         return self.family == Family.CLANG and not self.is_frontend
+
+    @property
+    def start(self) -> list[str]:
+        """The words that start the compiler: any launchers, and its name."""
+        return list(self.command[: self.position + 1])
 
     @property
     def arguments(self) -> list[str]:
@@ -139,57 +142,11 @@ class CompilerCommand:
             line = re.sub(r"\0-C\0?incremental=[^\0]*", "", line)
         return line.split("\0")
 
-    def writing_into(self, folder: Path) -> CompilerCommand:
-        """Return the command with its output moved into `folder`.
-
-        That way no half-optimised file passes for the user's build.
-        """
-        words = list(self.command[: self.position + 1])
-        arguments = list(self.command[self.position + 1 :])
-        is_tool = self.family == Family.TOOL
-        # These refuse a second -o, so one in a response file must be changed where it is.
-        hidden = set(self.arguments) - set(arguments)
-        hides_output = any(_TOOL_OUTPUT.fullmatch(word.partition("=")[0]) for word in hidden)
-        if self.family == Family.RUSTC or (is_tool and hides_output):
-            arguments = self.arguments
-        is_moved = False
-        for word in arguments:
-            option, has_value, value = word.partition("=")
-            if words[-1] in _NAMES_OUTPUT or (is_tool and _TOOL_OUTPUT.fullmatch(words[-1])):
-                is_moved = is_moved or words[-1] in ("-o", "--o")
-                word = str(folder / os.path.basename(word))
-            elif words[-1] == "--out-dir":
-                is_moved = True
-                word = str(folder)
-            elif self.family == Family.RUSTC and option == "--out-dir" and has_value:
-                is_moved = True
-                word = f"{option}={folder}"
-            elif is_tool and has_value and _TOOL_OUTPUT.fullmatch(option):
-                is_moved = is_moved or option in ("-o", "--o")
-                word = f"{option}={folder / os.path.basename(value)}"
-            words.append(word)
-        moved = replace(self, command=tuple(words))
-        return moved if is_moved else moved.adding(moved._output_flags(folder))
-
-    def keeping_flags(self, folder: Path) -> list[str]:
-        """Return the flags with which the compiler's output stays in `folder`."""
-        if self.family == Family.RUSTC:
-            return ["-Csave-temps"]
-        if self.linker and self.stage == Stage.LINK:
-            return self._for_linker(self.linker.keeping_flags(str(folder / "object")))
-        if self.tool == Tool.OPT and not any(re.match("--?o(=|$)", word) for word in self.command):
-            return ["-o", str(folder / "output")]
-        return ["-S"] if self.is_clang_driver else []
-
-    def ordered_ir_flags(self) -> list[str]:
-        """Return the flags, if any, that make the output IR text that keeps the order of uses."""
-        if self.tool == Tool.OPT:
-            is_disabled = any(word.lstrip("-") == "disable-output" for word in self.arguments)
-            enable = ["-disable-output=false"] if is_disabled else []
-            return ["-S", "-preserve-ll-uselistorder", *enable]
-        if self.is_clang_driver and self.stage == Stage.COMPILE:
-            return ["-emit-llvm", "-Xclang", "-emit-llvm-uselists"]
-        return []
+    def for_linker(self, flags: Sequence[str]) -> list[str]:
+        """Return the words that hand these flags to the command's linker."""
+        if self.is_clang_driver:
+            return [word for flag in flags for word in ("-Xlinker", flag)]
+        return list(flags)
 
     def verifier_flags(self) -> list[list[str]]:
         """Return the ways to verify after every pass, to be tried in turn.
@@ -241,21 +198,10 @@ class CompilerCommand:
             if bool(_FOR_LINKER.search(line[: limit.start()])) == wants_linker
         ]
 
-    def _output_flags(self, folder: Path) -> list[str]:
-        """Return the flags that send the output into `folder`, for a command that shows no -o."""
-        output = str(folder / "output")
-        if self.family == Family.RUSTC:  # one that dies leaves temporary files beside its output
-            names_output = any(word.startswith(("-o", "--out-dir")) for word in self.command)
-            return [] if names_output else ["--out-dir", str(folder)]
-        if self.has_one_output or self.tool == Tool.LLC:
-            hides_depfile = "-MF" in self.arguments and "-MF" not in self.command
-            return ["-o", output, *(["-MF", f"{output}.d"] if hides_depfile else [])]
-        return self.linker.output_flags(output) if self.linker else []
-
     def _wrap(self, option: str) -> list[str]:
         """Return the words that hand one of LLVM's options through this compiler."""
         if self.linker and self.stage == Stage.LINK:
-            return self._for_linker(self.linker.wrap(option))
+            return self.for_linker(self.linker.wrap(option))
         if self.family == Family.TOOL:
             return [option]
         if self.family == Family.RUSTC:
@@ -264,16 +210,11 @@ class CompilerCommand:
             return ["-Xllvm", option]
         return ["-mllvm", option]
 
-    def _for_linker(self, flags: Sequence[str]) -> list[str]:
-        if self.is_clang_driver:
-            return [word for flag in flags for word in ("-Xlinker", flag)]
-        return list(flags)
-
     def _steadying_flags(self) -> list[str]:
         """Return the flags for no crash reports, and one thread to number the passes alike."""
         if self.family == Family.RUSTC:
             return ["-Ccodegen-units=1"]
         flags = ["-fno-crash-diagnostics"] if self.is_clang_driver else []
         if self.linker:
-            flags += self._for_linker(self.linker.steadying_flags())
+            flags += self.for_linker(self.linker.steadying_flags())
         return flags

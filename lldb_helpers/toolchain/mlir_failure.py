@@ -5,7 +5,7 @@ from __future__ import annotations
 from lldb_helpers.platforms.signals import MEMORY_FAULTS
 from lldb_helpers.report.kinds import Kind
 from lldb_helpers.report.model import Report
-from lldb_helpers.toolchain.same_failure import fails_alike, same_failure
+from lldb_helpers.toolchain.same_failure import SIGNAL_KINDS, fails_alike, same_failure
 from lldb_helpers.toolchain.stderr import PrintedFailure, PrintedKind, named_frames, read_failure
 
 # What a wild pointer can end in. The heap's own checks abort.
@@ -35,7 +35,7 @@ def fails_as_reported(report: Report, status: int | None, stderr: str) -> bool:
             return report.kind == Kind.MLIR_VERIFIER
         is_alike = message in stderr or same_failure(failure, PrintedFailure(failure.kind, message))
         return is_alike and report.kind in (Kind.MLIR_VERIFIER, Kind.FATAL_ERROR)
-    if report.kind in (Kind.SEGFAULT, Kind.STACK_OVERFLOW, Kind.SIGNAL):
+    if report.kind in SIGNAL_KINDS:
         return failure.kind == PrintedKind.CRASH and is_same_signal(failure.signal, report.signal)
     return fails_alike(report, status, stderr)
 

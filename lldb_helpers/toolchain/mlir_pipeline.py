@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from lldb_helpers.toolchain.pipeline_text import Step, pipeline_text
+from lldb_helpers.toolchain.pipeline_text import Step, nested_steps, pipeline_text
 
 ROOT = "builtin.module"
 # A pass with no argument is listed by its class, which may have brackets that don't nest anything.
@@ -20,17 +20,7 @@ def pass_argument(step: Step) -> str:
 
 def read_steps(pipeline: str) -> list[Step]:
     """Return the passes of a pipeline in order, each with the operations that it is nested in."""
-    steps = []
-    anchors: list[str] = []
-    for text, mark in _elements(pipeline):
-        if mark == "(":
-            anchors.append(text)
-            continue
-        if text:
-            steps.append(Step(tuple(anchors), text))
-        if mark == ")" and anchors:
-            anchors.pop()
-    return steps
+    return nested_steps(_elements(pipeline))
 
 
 def dumped_steps(stderr: str) -> list[Step]:

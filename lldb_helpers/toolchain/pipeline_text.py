@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 # A plugin's pass is listed by its class, which may have brackets that don't nest anything.
@@ -30,14 +30,19 @@ def function_step(text: str) -> Step:
 
 def read_pipeline(pipeline: str) -> list[Step]:
     """Return the passes of a pipeline, in order."""
+    return [Step(_needed(step.adaptors), step.text) for step in nested_steps(_elements(pipeline))]
+
+
+def nested_steps(elements: Iterable[tuple[str, str]]) -> list[Step]:
+    """Return the passes with all their adaptors. An element is a text and the mark after it."""
     steps = []
     enclosing: list[str] = []
-    for text, mark in _elements(pipeline):
+    for text, mark in elements:
         if mark == "(":
-            enclosing.append(text.partition("<")[0])
+            enclosing.append(text)
             continue
         if text:
-            steps.append(Step(_needed(enclosing), text))
+            steps.append(Step(tuple(enclosing), text))
         if mark == ")" and enclosing:
             enclosing.pop()
     return steps
@@ -71,7 +76,9 @@ def _elements(pipeline: str) -> Iterator[tuple[str, str]]:
     yield text, ""
 
 
-def _needed(enclosing: Sequence[str]) -> tuple[str, ...]:
+def _needed(adaptors: Sequence[str]) -> tuple[str, ...]:
+    """Return those of a pass's adaptors that it can't run without, less their parameters."""
+    enclosing = [adaptor.partition("<")[0] for adaptor in adaptors]
     if "function" in enclosing:
         return tuple(name for name in enclosing if name in _FUNCTION_ADAPTORS)
     return ("cgscc",) if "cgscc" in enclosing else ()

@@ -5,13 +5,12 @@ from __future__ import annotations
 import os
 import re
 import shutil
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from lldb_helpers.base.encoding import decode
 from lldb_helpers.base.errors import HelperError
+from lldb_helpers.base.janitor import scratch_folder
 from lldb_helpers.toolchain import response_files
 from lldb_helpers.toolchain.command_line import LLVM_LIMIT, CompilerCommand, Stage
 from lldb_helpers.toolchain.compilers import (
@@ -48,8 +47,8 @@ class _Program:
         if words not in self._answers:
             log = self.scratch / "probe"
             command = [*self.start, *words]
-            run_compile(command, log, _PROBE_DEADLINE, cwd=self.folder, log_stdout=True)
-            self._answers[words] = decode(log.read_bytes())
+            ran = run_compile(command, log, _PROBE_DEADLINE, cwd=self.folder, log_stdout=True)
+            self._answers[words] = ran.whole_log
         return self._answers[words]
 
 
@@ -58,7 +57,7 @@ def can_bisect(command: Sequence[str], folder: str | None = None) -> bool:
 
     This runs the command's program, with --version and the like.
     """
-    with tempfile.TemporaryDirectory(prefix="lldb-helpers-probe-") as scratch:
+    with scratch_folder() as scratch:
         cwd = Path(folder) if folder else None
         try:
             compiler = recognise(command, Path(scratch), cwd)
@@ -71,7 +70,7 @@ def can_bisect(command: Sequence[str], folder: str | None = None) -> bool:
         ):
             return True
         # Every tool of LLVM has its banner, clang-tidy too.
-        program = _Program(list(command[: compiler.position + 1]), Path(scratch), cwd)
+        program = _Program(compiler.start, Path(scratch), cwd)
         return not compiler.runs_mlir and LLVM_LIMIT in program.ask("--help-hidden")
 
 

@@ -18,6 +18,7 @@ from lldb_helpers.base.encoding import decode
 from lldb_helpers.base.errors import HelperError
 from lldb_helpers.base.janitor import Janitor
 from lldb_helpers.base.network import offline
+from lldb_helpers.toolchain.stderr import PrintedFailure, read_failure
 
 MAX_LOG_BYTES = 1 << 30  # IR dumps must not fill the disk
 SLOWDOWN_MARGIN = 10  # a run that takes this many times as long as expected has hung
@@ -76,6 +77,21 @@ class Compiled:
     def stderr(self) -> str:
         """The end of the log, where a failure is."""
         return decode(_tail(self.log))
+
+    @property
+    def whole_log(self) -> str:
+        """All that it printed."""
+        return decode(self.log.read_bytes())
+
+    @property
+    def failure(self) -> PrintedFailure | None:
+        """How it failed, or None if it succeeded."""
+        return read_failure(self.status, self.stderr)
+
+    @property
+    def outcome(self) -> str:
+        """How it ended, in words."""
+        return str(self.failure or "succeeds")
 
 
 def run_compile(

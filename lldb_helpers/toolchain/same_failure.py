@@ -10,6 +10,7 @@ from lldb_helpers.report.model import Report
 from lldb_helpers.toolchain.pass_names import unqualified
 from lldb_helpers.toolchain.stderr import REPORT_KINDS, PrintedFailure, PrintedKind, read_failure
 
+SIGNAL_KINDS = (Kind.SEGFAULT, Kind.STACK_OVERFLOW, Kind.SIGNAL)  # these have no message
 _NUMBERS = r"0x[0-9a-f]+|\bt?\d+\b|-[0-9a-f]{6}(?=\.o)"  # the last is in clang's temporary files
 
 
@@ -32,7 +33,7 @@ def fails_alike(report: Report, status: int | None, stderr: str) -> bool:
         return is_same_kind and (report.message or "") in stderr
     if report.kind in (Kind.HANG, Kind.OUT_OF_MEMORY, Kind.SANITIZER):
         return is_same_kind
-    if report.kind in (Kind.SEGFAULT, Kind.STACK_OVERFLOW, Kind.SIGNAL):
+    if report.kind in SIGNAL_KINDS:
         return by_same_signal(report, failure) and _in_same_pass(report, failure, stderr)
     if not report.message:  # a core can lack it
         return is_same_kind and _in_same_pass(report, failure, stderr)

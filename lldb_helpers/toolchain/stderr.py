@@ -38,6 +38,7 @@ BREAKDOWNS = (
     PrintedKind.OUT_OF_MEMORY,
     PrintedKind.HANG,
 )
+RUNAWAYS = (PrintedKind.HANG, PrintedKind.OUT_OF_MEMORY)
 
 # Before the message or the signal refines it. ERROR and TEST are no failure of the compiler.
 REPORT_KINDS = {
@@ -86,7 +87,7 @@ _CRASH = re.compile(
 )
 # A driver's word of a job that a fault killed: 128 plus ILL, TRAP, ABRT, BUS, FPE, SEGV or SYS.
 _JOB_STATUS = re.compile(r"error: .* command failed with exit code (13[2-69]|159)\b")
-_ERROR = re.compile(r"^(?:\S.*?: )?(?:fatal )?error(?:\[\w+\])?: (.*)", re.M)
+ERROR_LINE = re.compile(r"^(?:\S.*?: )?(?:fatal )?error(?:\[\w+\])?: (.*)", re.M)
 _PASS_ENTRY = re.compile(
     r"""^\d+\.\t(?:Running pass ['"](.*)['"] on |While running pass #\d+ \w+ "(\w+)")""", re.M
 )
@@ -107,6 +108,8 @@ _LAST_POSSIBLE_FRAME = re.compile(r"^ *#?255 ", re.M)
 SHELL_SIGNAL_BASE = 128  # a shell or a driver exits with this plus its child's signal
 _MLIR_DUMP = "// -----// IR Dump "
 _STATUSES = 256
+_LAST_SIGNAL = 31  # of those that are not real-time
+_SIGNAL_NAMES = {int(each): each.name for each in signal.Signals if each <= _LAST_SIGNAL}
 _MESSAGE_WIDTH = 200  # a node or an instruction in a message can fill a screen
 
 
@@ -190,11 +193,10 @@ def _crash(status: int, stderr: str) -> Optional[PrintedFailure]:
     """Return the crash that the status or a crash handler's output shows."""
     if status > 0 and (job := _JOB_STATUS.search(stderr)):
         status = int(job[1])
-    if status > _STATUSES - signal.SIGSYS and "Stack dump" in stderr:
+    if status > _STATUSES - _LAST_SIGNAL and "Stack dump" in stderr:
         status -= _STATUSES  # a launcher in Python, as pip installs, exits with the negative signal
     number = -status if status < 0 else status - SHELL_SIGNAL_BASE
-    if 0 < number <= signal.SIGSYS:
-        name = signal.Signals(number).name
+    if name := _SIGNAL_NAMES.get(number):
         frame = _telling_frame(stderr)
         return PrintedFailure(PrintedKind.CRASH, f"killed by {name}", frame=frame, signal=name)
     if status < 0 or _CRASH.search(stderr):
@@ -204,7 +206,7 @@ def _crash(status: int, stderr: str) -> Optional[PrintedFailure]:
 
 def _plain_error(status: int, stderr: str) -> PrintedFailure:
     """Return an ordinary error, with the first diagnostic or else the first line as its message."""
-    if error := _ERROR.search(stderr):
+    if error := ERROR_LINE.search(stderr):
         return PrintedFailure(PrintedKind.ERROR, error[1])
     for line in stderr.partition(_MLIR_DUMP)[0].splitlines():
         if line and not line.startswith("BISECT: "):

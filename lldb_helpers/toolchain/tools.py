@@ -44,6 +44,22 @@ def overriding_tool(name: str) -> str | None:
     return os.path.abspath(path)
 
 
+def usual_name(name: str, release: int | None) -> str:
+    """Return what Debian and apt.llvm.org call the tool of a release."""
+    return f"{name}-{release}" if release else str(name)
+
+
+def plainest_name(path: str, *names: str) -> str:
+    """Return the first name by which PATH finds a program, or else its absolute path.
+
+    Others are likelier to have it by name.
+    """
+    for name in names:
+        if (found := shutil.which(name)) and os.path.samefile(found, path):
+            return name
+    return os.path.abspath(path)
+
+
 def _number_in(path: str, mark: bytes) -> int | None:
     """Return the number that the pattern `mark` first captures in a binary file."""
     with (
@@ -89,21 +105,21 @@ class Toolbox:
 
     def usual_name(self, name: str) -> str:
         """Return what Debian and apt.llvm.org call the tool of this release."""
-        return f"{name}-{self.release}" if self.release else str(name)
+        return usual_name(name, self.release)
 
     def find(self, name: str) -> str | None:
         """Return the tool that the user chose, else this build's or version's, else this release's.
 
-        It is given by its usual name, which others are likelier to have, or else by its path.
+        It is given by its plainest name.
         """
         if chosen := overriding_tool(name):
             return chosen
         of_release = []
         for path in self._of_this_release(name):
             if not self._version or self._version.startswith(self.version_of(path) or "?"):
-                return self._plainest_name(name, path)
+                return plainest_name(path, self.usual_name(name))
             of_release.append(path)
-        return self._plainest_name(name, of_release[0]) if of_release else None
+        return plainest_name(of_release[0], self.usual_name(name)) if of_release else None
 
     def version_of(self, program: str) -> str | None:
         """Return the version of LLVM that a tool says it has, such as 19.1.7."""
@@ -119,11 +135,6 @@ class Toolbox:
             version = self.version_of(path)
             if version and self.release in (None, int(version.partition(".")[0])):
                 yield path
-
-    def _plainest_name(self, name: str, path: str) -> str:
-        usual = shutil.which(self.usual_name(name))
-        is_usual = usual and os.path.samefile(usual, path)
-        return self.usual_name(name) if is_usual else os.path.abspath(path)
 
     def find_for_known_release(self, name: str) -> str | None:
         """Return the tool as `find` does, but guess none for a compiler of an unknown release.

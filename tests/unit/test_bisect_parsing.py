@@ -161,3 +161,10 @@ def test_response_files_as_editors_save_them(tmp_path):
     (tmp_path / "loop").write_text("@loop")
     words = response_files.expand(["cc", "@outer", "@loop"], str(tmp_path))
     assert words == ["cc", "-flto", "a b.c", "caf\udce9.c", "@absent", "@loop"]
+
+
+def test_every_status_is_read_even_if_its_signal_has_no_name():
+    failures = {status: read_failure(status, "") for status in range(-64, 256)}
+    assert [status for status, failure in failures.items() if not failure] == [0]
+    assert failures[-11].signal == failures[139].signal == "SIGSEGV"
+    assert failures[-40].kind == "crash" and failures[168].kind == "error"

@@ -12,7 +12,7 @@ from lldb_helpers.bisection.mlir.log import Execution, dumped_module
 from lldb_helpers.bisection.mlir.trials import MlirTrials, limit_flags
 from lldb_helpers.toolchain import mlir_text
 from lldb_helpers.toolchain.mlir_command import GENERIC_FORM, NO_VERIFIER
-from lldb_helpers.toolchain.stderr import PrintedFailure, read_failure
+from lldb_helpers.toolchain.stderr import PrintedFailure
 
 CUSTOM_FORM: tuple[str, ...] = ()
 # A dialect's own syntax may lose something, and a pass may read locations.
@@ -35,7 +35,7 @@ def output_of(
     command = trials.bare_command([*flags, *trials.heartbeat_flags, "-o", str(path)], module)
     deadline = trials.deadlines.for_alone(b"IR Dump") if module else trials.deadlines.for_printing()
     ran = trials.run(command, purpose, deadline)
-    failure = read_failure(ran.status, ran.stderr)
+    failure = ran.failure
     if failure or not path.is_file():
         return Output(None, failure)
     return Output(decode(path.read_bytes()).rstrip("\n") + "\n", None)

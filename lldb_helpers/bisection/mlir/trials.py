@@ -8,10 +8,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from lldb_helpers.base.encoding import decode
 from lldb_helpers.bisection.mlir.log import Header, read_headers
 from lldb_helpers.bisection.trials import TrialResult, Trials
 from lldb_helpers.toolchain.command_line import CompilerCommand
@@ -50,18 +49,13 @@ class MlirTrials(Trials):
         """The user's arguments, by role."""
         return read_arguments(self.compiler.arguments, self.compiler.mlir_help or "")
 
-    @property
-    def program(self) -> list[str]:
-        """The words that start the tool."""
-        return list(self.compiler.command[: self.compiler.position + 1])
-
     @cached_property
     def steps(self) -> list[Step]:
         """The passes of the command, with every option, and with its pipelines expanded."""
         command = self.bare_command([*self.arguments.passes, *limit_flags(0)])
         command += ["--dump-pass-pipeline", "-o", os.devnull]
         listed = self.run(command, "listing the pipeline", self.deadlines.for_printing())
-        return dumped_steps(decode(listed.log.read_bytes()))
+        return dumped_steps(listed.whole_log)
 
     def bare_command(self, flags: Sequence[str], module: str | None = None) -> list[str]:
         """Return the command with `flags` for its passes and output, on the input or `module`."""
@@ -71,7 +65,7 @@ class MlirTrials(Trials):
             source = os.path.join(os.curdir, source)
         if arguments.split_marker and not (module or self.chunk):
             flags = [*flags, f"--split-input-file={arguments.split_marker}"]
-        return [*self.program, source, *arguments.options, ONE_THREAD, *flags]
+        return [*self.compiler.start, source, *arguments.options, ONE_THREAD, *flags]
 
     def headers(self, limit: int | None, *flags: str) -> list[Header]:
         """Return the announcements of a compile at this limit, which has these further flags."""
@@ -94,10 +88,7 @@ class MlirTrials(Trials):
         arguments = self.arguments
         flags = [*arguments.passes, *limit_flags(limit), *arguments.watches]
         flags += ["-o", arguments.output] if arguments.output else []
-        chunk, self.chunk = self.chunk, None  # its file goes when the search ends
-        command = self.bare_command(flags)
-        self.chunk = chunk
-        return command
+        return replace(self, chunk=None).bare_command(flags)  # a chunk's file goes with the search
 
     @property
     def heartbeat_flags(self) -> list[str]:

@@ -16,7 +16,7 @@ from lldb_helpers.bundle.clang.tree import MAX_FILE_BYTES, read_file
 from lldb_helpers.report.capture import SourceFile
 from lldb_helpers.toolchain.clang_command import Compile, Role
 from lldb_helpers.toolchain.run import Compiled, TimeLimit, run_compile
-from lldb_helpers.toolchain.stderr import PrintedKind, read_failure
+from lldb_helpers.toolchain.stderr import PrintedKind
 
 _STRING = r'"((?:[^"\\\n]|\\.)*)"'
 _LINE_MARKER = re.compile(rf"^# \d+ {_STRING}", re.M)
@@ -48,7 +48,7 @@ class Preprocessor:
         An error doesn't count: a core has no header that comes after the failure.
         """
         ran = self._run(compile, list(options))
-        failure = read_failure(ran.status, ran.stderr)
+        failure = ran.failure
         text = read_file(str(self.scratch / "output"))
         if not text or (failure and failure.kind != PrintedKind.ERROR):
             return None

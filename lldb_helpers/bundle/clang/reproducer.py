@@ -22,9 +22,8 @@ from lldb_helpers.report.capture import ClangCapture, ProcessCapture
 from lldb_helpers.report.kinds import Kind
 from lldb_helpers.report.model import Report
 from lldb_helpers.toolchain.clang_failure import fails_alike_in_clang
-from lldb_helpers.toolchain.clang_tools import usual_name
 from lldb_helpers.toolchain.run import TimeLimit, run_compile
-from lldb_helpers.toolchain.stderr import read_failure
+from lldb_helpers.toolchain.tools import usual_name
 
 _KB = 1024
 _MEMORY_MARGIN = 1.25  # a compile that only just passed its limit is no runaway
@@ -123,7 +122,7 @@ def _first_that_fails(
         write_texts(bundle, {**candidate.texts, SCRIPT: script_text(trial)})
         deadline = TimeLimit(manifest.seconds or RUN_SECONDS)
         ran = run_compile(["/bin/sh", SCRIPT], scratch / "log", deadline, cwd=bundle)
-        manifest.outcome = str(read_failure(ran.status, ran.stderr) or "succeeds")
+        manifest.outcome = ran.outcome
         report.reproduces = fails_alike_in_clang(report, ran.status, ran.stderr)
         if report.reproduces:
             break

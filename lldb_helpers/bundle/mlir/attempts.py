@@ -18,7 +18,6 @@ from lldb_helpers.toolchain.compilers import MLIR_OPT, Tool
 from lldb_helpers.toolchain.mlir_command import ONE_THREAD
 from lldb_helpers.toolchain.mlir_failure import fails_as_reported
 from lldb_helpers.toolchain.run import Compiled, TimeLimit, run_compile
-from lldb_helpers.toolchain.stderr import read_failure
 
 _PRINTED = "printed.mlir"
 
@@ -60,12 +59,7 @@ class OptRunner:
         attempt = self.untried(module, passes)
         ran = self.run(attempt)
         is_alike = fails_as_reported(self.report, ran.status, ran.stderr)
-        return replace(attempt, is_valid=is_valid, reproduces=is_alike, outcome=outcome_of(ran))
-
-
-def outcome_of(ran: Compiled) -> str:
-    """Return how a script ended, in words."""
-    return str(read_failure(ran.status, ran.stderr) or "succeeds")
+        return replace(attempt, is_valid=is_valid, reproduces=is_alike, outcome=ran.outcome)
 
 
 def best_of(attempts: Iterable[Attempt]) -> Attempt | None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +12,7 @@ from lldb_helpers.bisection.guilty_pass import Effect, GuiltyPass
 from lldb_helpers.bisection.mlir.alone import makes_same_change
 from lldb_helpers.bundle.attempts import RUN_SECONDS, Attempt
 from lldb_helpers.bundle.folder import Manifest, Origin, Shows
-from lldb_helpers.bundle.mlir.attempts import OptRunner, best_of, bundle_files, outcome_of
+from lldb_helpers.bundle.mlir.attempts import OptRunner, best_of, bundle_files
 from lldb_helpers.bundle.mlir.paths import Paths
 from lldb_helpers.bundle.module_state import ModuleState
 from lldb_helpers.report.kinds import Kind, Language
@@ -21,6 +20,7 @@ from lldb_helpers.report.model import Finding, Report
 from lldb_helpers.toolchain.command_line import CompilerCommand
 from lldb_helpers.toolchain.mlir_command import read_arguments
 from lldb_helpers.toolchain.stderr import PrintedKind
+from lldb_helpers.toolchain.tools import plainest_name
 
 
 def attempts_on_answer(guilty: GuiltyPass, runner: OptRunner, paths: Paths) -> Iterator[Attempt]:
@@ -44,7 +44,7 @@ def _attempt_at_change(
     attempt = runner.untried(module, passes, prints=True)
     ran = runner.run(attempt)
     is_alike = ran.status == 0 and makes_same_change(guilty, decode(runner.printed.read_bytes()))
-    return replace(attempt, reproduces=is_alike, outcome=outcome_of(ran))
+    return replace(attempt, reproduces=is_alike, outcome=ran.outcome)
 
 
 def reproducer_of_answer(
@@ -63,9 +63,7 @@ def reproducer_of_answer(
     manifest.pipeline = guilty.mlir.pipeline
     paths = Paths(os.getcwd())
     options = paths.options(read_arguments(compiler.arguments, compiler.mlir_help or "").options)
-    name = os.path.basename(compiler.executable)
-    is_on_path = shutil.which(name) == compiler.executable
-    program = name if is_on_path else os.path.abspath(compiler.executable)
+    program = plainest_name(compiler.executable, os.path.basename(compiler.executable))
     runner = OptRunner(report, program, options, scratch, manifest.seconds or RUN_SECONDS)
     best = best_of(attempts_on_answer(guilty, runner, paths))
     if not best:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -28,7 +27,7 @@ from lldb_helpers.toolchain.mlir_command import (
 )
 from lldb_helpers.toolchain.mlir_pipeline import ROOT, pass_argument, pipeline_flags, read_steps
 from lldb_helpers.toolchain.pipeline_text import Step
-from lldb_helpers.toolchain.tools import Toolbox, overriding_tool
+from lldb_helpers.toolchain.tools import Toolbox, overriding_tool, plainest_name
 
 _MAX_SUSPECTS = 12  # a long pipeline has dozens of canonicalize
 
@@ -75,11 +74,8 @@ class _Search:
     def __post_init__(self) -> None:
         only = None if self.second_run else self.capture.files
         self.paths = Paths(self.capture.folder or os.getcwd(), only)
-        self.toolbox = Toolbox([self.report.executable or ""], self._release, self.scratch)
-
-    @property
-    def _release(self) -> int | None:
-        return self.manifest.llvm_release
+        release = self.manifest.llvm_release
+        self.toolbox = Toolbox([self.report.executable or ""], release, self.scratch)
 
     def attempts(self) -> Iterator[Attempt]:
         """Yield the scripts that have been tried, best first."""
@@ -125,11 +121,8 @@ class _Search:
         if not is_own and not (os.path.isfile(sibling) and self._help_of(sibling)):
             return self.toolbox.find_for_known_release(MLIR_OPT)
         path = os.path.join(folder, name) if is_own else sibling
-        # Others are likelier to have it by name.
-        for plain in (os.path.basename(path), self.toolbox.usual_name(os.path.basename(path))):
-            if (found := shutil.which(plain)) and os.path.samefile(found, path):
-                return plain
-        return path
+        name = os.path.basename(path)
+        return plainest_name(path, name, self.toolbox.usual_name(name))
 
     def _from_running_again(self, runner: OptRunner, second_run: SecondRun) -> Iterator[Attempt]:
         # Imported here, since lldb loads this module and never needs bisection.

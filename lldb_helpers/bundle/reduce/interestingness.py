@@ -18,8 +18,9 @@ from lldb_helpers.report.json_form import read_record, to_data
 from lldb_helpers.report.model import Report
 from lldb_helpers.toolchain.run import SLOWDOWN_MARGIN, Compiled, TimeLimit, run_compile
 from lldb_helpers.toolchain.same_failure import fails_alike, same_failure
-from lldb_helpers.toolchain.stderr import PrintedFailure, PrintedKind, read_failure
+from lldb_helpers.toolchain.stderr import RUNAWAYS, PrintedFailure
 
+SITE_TRIALS = 3  # to learn where a crash is: a use of freed memory crashes now here, now there
 _FIRST_SECONDS = 300.0  # for the script on the whole module, which has not been timed yet
 _MIN_SECONDS = 10.0  # parallel jobs must not make a short compile look hung
 _MAX_JOBS = 8  # each holds a copy of the module, and most of their guesses are thrown away
@@ -46,7 +47,7 @@ class InterestingnessTest:
         """Return whether the module gives the same failure and, if a crash, in the same frame."""
         with tempfile.TemporaryDirectory() as scratch:
             ran = run_script(self.script, module, self.seconds, Path(scratch))
-            failure = read_failure(ran.status, ran.stderr)
+            failure = ran.failure
         if failure is None:
             return False
         return same_failure(failure, self.failure) and failure.frame == self.failure.frame
@@ -78,7 +79,7 @@ def write_test_program(
 def parallel_jobs(failure: PrintedFailure) -> int:
     """Return how many tests to run at once."""
     # On a busy machine a slow compile would pass for the hang, and memory may not do for two.
-    if failure.kind in (PrintedKind.HANG, PrintedKind.OUT_OF_MEMORY):
+    if failure.kind in RUNAWAYS:
         return 1
     return min(os.cpu_count() or 1, _MAX_JOBS)
 
@@ -93,12 +94,12 @@ def first_trial(
 ) -> InterestingnessTest:
     """Return the test for the whole module's failure. Raise NoResult if it isn't the report's."""
     ran = run_script(str(script), module, hang_seconds or _FIRST_SECONDS, scratch)
-    failure = read_failure(ran.status, ran.stderr)
+    failure = ran.failure
     if ran.status == _COMMAND_NOT_FOUND:
         raise NoResult(f"{script.name} can't run ({failure}); install that tool, or see the script")
     if not failure or not is_reported(report, ran.status, ran.stderr):
         raise NoResult(
-            f"{script.name} does not reproduce the failure (its result: {failure or 'succeeds'}), "
+            f"{script.name} does not reproduce the failure (its result: {ran.outcome}), "
             "so there is nothing to reduce; see report.md"
         )
     seconds = hang_seconds or max(_MIN_SECONDS, SLOWDOWN_MARGIN * ran.seconds)

@@ -41,7 +41,6 @@ from lldb_helpers.report.model import Report
 from lldb_helpers.toolchain import mlir_text
 from lldb_helpers.toolchain.ir_text import functions
 from lldb_helpers.toolchain.run import TimeLimit, run_compile
-from lldb_helpers.toolchain.stderr import read_failure
 from lldb_helpers.toolchain.tools import Toolbox, override_variable
 
 
@@ -189,7 +188,7 @@ def _run_llvm_reduce(
     finally:
         if output.exists() and test.accepts(output):
             output.replace(best)
-    if failure := read_failure(ran.status, ran.stderr):
+    if failure := ran.failure:
         progress(f"Warning: llvm-reduce stopped early: {failure}")
     return not failure
 

@@ -8,14 +8,11 @@ from lldb_helpers.bundle.folder import Manifest
 from lldb_helpers.bundle.reduce.clang.crash_site import CrashSite, common_site
 from lldb_helpers.bundle.reduce.clang.judge import Judge
 from lldb_helpers.bundle.reduce.clang.validity import error_kinds, find_checker
-from lldb_helpers.bundle.reduce.interestingness import first_trial, run_script
+from lldb_helpers.bundle.reduce.interestingness import SITE_TRIALS, first_trial, run_script
 from lldb_helpers.report.kinds import Kind
 from lldb_helpers.report.model import Report
 from lldb_helpers.toolchain.clang_failure import fails_alike_in_clang
-from lldb_helpers.toolchain.stderr import SHELL_SIGNAL_BASE, PrintedKind
-
-_SITE_TRIALS = 3  # a use of freed memory crashes now here, now there
-_RUNAWAYS = (PrintedKind.HANG, PrintedKind.OUT_OF_MEMORY)
+from lldb_helpers.toolchain.stderr import RUNAWAYS, SHELL_SIGNAL_BASE, PrintedKind
 
 
 def judge_for(
@@ -25,21 +22,21 @@ def judge_for(
     test = first_trial(report, script, source, manifest.seconds, scratch, fails_alike_in_clang)
     is_crash = test.failure.kind == PrintedKind.CRASH
     stderrs = []
-    for _ in range(_SITE_TRIALS if is_crash else 1):
+    for _ in range(SITE_TRIALS if is_crash else 1):
         ran = run_script(test.script, source, test.seconds, scratch)
         stderrs.append(ran.stderr)
     is_killed = ran.status is not None and not 0 <= ran.status <= SHELL_SIGNAL_BASE
     site = common_site(stderrs, report.kind == Kind.STACK_OVERFLOW) if is_crash else CrashSite()
     errors = sorted(set().union(*map(error_kinds, stderrs)))
     # A checker would run away too, and with no limit on its memory.
-    has_no_checker = errors or test.failure.kind in _RUNAWAYS
+    has_no_checker = errors or test.failure.kind in RUNAWAYS
     checker = [] if has_no_checker else find_checker(manifest, source, test.seconds, scratch)
     return Judge(test.script, test.seconds, test.failure, is_killed, site, errors, checker)
 
 
 def demands(judge: Judge) -> list[str]:
     """Return the lines that say what each step must keep, and so what it may lose."""
-    if judge.failure.kind in _RUNAWAYS:
+    if judge.failure.kind in RUNAWAYS:
         failure = f"each step must fail alike ({judge.failure}), which it may do for another cause"
     elif judge.failure.kind != PrintedKind.CRASH:
         failure = f"each step must fail alike: {judge.failure}"

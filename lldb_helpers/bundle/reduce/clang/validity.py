@@ -17,15 +17,16 @@ from lldb_helpers.bundle.folder import Manifest
 from lldb_helpers.toolchain.clang_languages import PREPROCESSED_INPUT, language_of
 from lldb_helpers.toolchain.compilers import CLANG
 from lldb_helpers.toolchain.run import TimeLimit, run_compile
+from lldb_helpers.toolchain.stderr import ERROR_LINE
 from lldb_helpers.toolchain.tools import overriding_tool
 
-_ERROR = re.compile(r"^(?:\S.*?: )?(?:fatal )?error: (.*)", re.M)
 _PARTICULARS = re.compile(r" \(aka '.*?'\)|; did you mean .*|'.*?'|\d+")
 _NO_FAULT_OF_THE_SOURCE = re.compile(r"^error in backend: |\[-Werror")
 # The options that decide what the source means, and that a driver takes just as -cc1 does.
 _DIALECT = re.compile(
-    r"--?std=.*|-[DU].+|--target=.*|-f(no-)?(blocks|openmp(-simd|-version=.*)?|ms-extensions|ms-compatibility|declspec"
-    r"|objc-arc|objc-runtime=.*|char8_t|coroutines|sized-deallocation|enable-matrix|signed-char)"
+    r"--?std=.*|-[DU].+|--target=.*|-f(no-)?(blocks|openmp(-simd|-version=.*)?|ms-extensions"
+    r"|ms-compatibility|declspec|objc-arc|objc-runtime=.*|char8_t|coroutines|sized-deallocation"
+    r"|enable-matrix|signed-char)"
 )
 _GCC = "gcc"
 
@@ -33,7 +34,7 @@ _GCC = "gcc"
 def error_kinds(stderr: str) -> set[str]:
     """Return the errors that a compile printed, without their names and numbers."""
     errors = (
-        error for error in _ERROR.findall(stderr) if not _NO_FAULT_OF_THE_SOURCE.search(error)
+        error for error in ERROR_LINE.findall(stderr) if not _NO_FAULT_OF_THE_SOURCE.search(error)
     )
     return {_PARTICULARS.sub("", error) for error in errors}
 

@@ -8,17 +8,16 @@ from pathlib import Path
 
 from lldb_helpers.base.encoding import decode, encode
 from lldb_helpers.bundle.folder import MLIR_MODULE, Manifest
-from lldb_helpers.bundle.reduce.interestingness import first_trial, run_script
+from lldb_helpers.bundle.reduce.interestingness import SITE_TRIALS, first_trial, run_script
 from lldb_helpers.report.model import Report
 from lldb_helpers.toolchain.compilers import MLIR_OPT
 from lldb_helpers.toolchain.mlir_command import read_arguments
 from lldb_helpers.toolchain.mlir_failure import crash_site, fails_as_reported, is_same_bug
 from lldb_helpers.toolchain.run import TimeLimit, run_compile
-from lldb_helpers.toolchain.stderr import PrintedFailure, read_failure
+from lldb_helpers.toolchain.stderr import PrintedFailure
 from lldb_helpers.toolchain.tools import Toolbox, overriding_tool
 
-_SITE_TRIALS = 3  # a use of freed memory crashes now here, now there
-_PRINT_DEADLINE = TimeLimit(300)
+_PRINT_DEADLINE = TimeLimit(300)  # ample to read and print any module
 
 
 @dataclass
@@ -35,7 +34,7 @@ class Judge:
     def fails_alike(self, text: str) -> bool:
         """Return whether the script fails on this module as it does on the whole one."""
         ran = run_script(self.script, self._saved(text), self.seconds, self.scratch)
-        if not is_same_bug(read_failure(ran.status, ran.stderr), self.failure):
+        if not is_same_bug(ran.failure, self.failure):
             return False
         return self.site is None or crash_site(ran.stderr) == self.site
 
@@ -59,7 +58,7 @@ def judge_for(report: Report, manifest: Manifest, script: Path, text: str, scrat
     test = first_trial(report, script, module, manifest.seconds, scratch, fails_as_reported)
     sites = set()
     if test.failure.signal:
-        runs = (run_script(test.script, module, test.seconds, scratch) for _ in range(_SITE_TRIALS))
+        runs = (run_script(test.script, module, test.seconds, scratch) for _ in range(SITE_TRIALS))
         sites = {crash_site(ran.stderr) for ran in runs}
     site = sites.pop() if len(sites) == 1 else None
     program = overriding_tool(MLIR_OPT) or str(manifest.program)
