@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from lldb_helpers.bisection import damage, llvm_dumps, stale_analysis, use_order
+from lldb_helpers.bisection import damage, doubts, llvm_dumps, stale_analysis, use_order
 from lldb_helpers.bisection.alone import Alone, find_alone
 from lldb_helpers.bisection.confirm_legacy import confirm_legacy_pass
 from lldb_helpers.bisection.guilty_pass import GuiltyPass
@@ -21,14 +21,14 @@ _SPOIL_FREED_MEMORY = ("MALLOC_PERTURB_=85", "GLIBC_TUNABLES=glibc.malloc.tcache
 def confirm(evidence: PassEvidence, guilty: GuiltyPass) -> GuiltyPass:
     """Return the answer with `confirmed` set, or an earlier pass if that is the real cause."""
     if not guilty.module_before:
-        guilty.why_unconfirmed = "the compiler printed no IR before it"
+        guilty.why_unconfirmed = doubts.NO_INPUT
         return guilty
     if not guilty.pass_class:
         confirm_legacy_pass(evidence, guilty)
         return guilty
     opt = find_alone(evidence.trials, evidence.toolbox, Tool.OPT)
     if not opt:
-        guilty.why_unconfirmed = "no opt of this LLVM was found; install it, or set LLVM_OPT"
+        guilty.why_unconfirmed = doubts.no_tool(Tool.OPT)
         return guilty
     speller = Speller(opt)
     steps = speller.steps(guilty.pass_class, guilty.pass_name)
@@ -47,10 +47,7 @@ def confirm(evidence: PassEvidence, guilty: GuiltyPass) -> GuiltyPass:
 
     if guilty.confirmed is False and not opt.is_same_build:
         guilty.confirmed = None
-        guilty.why_unconfirmed = (
-            f"alone it does no damage in {opt.program}, which is another build than the compiler; "
-            "set LLVM_OPT to the compiler's own"
-        )
+        guilty.why_unconfirmed = doubts.other_build(opt.tool, opt.program)
     elif guilty.confirmed is False and not guilty.fails_later:
         stale_analysis.add_suspicions(evidence.trials, guilty)
     return guilty
@@ -69,7 +66,7 @@ def _look_beyond_the_ir(
     if _uses_freed_memory(speller.opt, guilty, steps[0]):
         guilty.confirmed = True
         guilty.notes.append(
-            f"alone it needs {' '.join(_SPOIL_FREED_MEMORY)}, so it probably uses freed memory"
+            f"run alone, it needs {' '.join(_SPOIL_FREED_MEMORY)}, so it probably uses freed memory"
         )
     return guilty
 
@@ -126,7 +123,7 @@ def _try(opt: Alone, guilty: GuiltyPass, pipeline: list[Step]) -> bool | None:
     if damage.is_same_damage(guilty, replay.failure):
         verdict = True
     elif replay.failure:
-        guilty.why_unconfirmed = f"alone in {opt.program}, it fails otherwise ({replay.failure})"
+        guilty.why_unconfirmed = doubts.other_failure(opt.program, replay.failure)
     elif not guilty.fails_test:
         verdict = False
     else:
@@ -136,7 +133,7 @@ def _try(opt: Alone, guilty: GuiltyPass, pipeline: list[Step]) -> bool | None:
         elif damage.changes_nothing(guilty, executions):
             verdict = False
         else:
-            guilty.why_unconfirmed = "alone it makes another change, which the test can't judge"
+            guilty.why_unconfirmed = doubts.OTHER_CHANGE
     if verdict or (guilty.fails_test and not guilty.replay):
         guilty.replay = replay
     return verdict

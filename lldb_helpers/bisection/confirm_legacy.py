@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from lldb_helpers.base.encoding import encode
-from lldb_helpers.bisection import damage, llvm_dumps
+from lldb_helpers.bisection import damage, doubts, llvm_dumps
 from lldb_helpers.bisection.alone import Alone, find_alone
 from lldb_helpers.bisection.guilty_pass import Effect, GuiltyPass
 from lldb_helpers.bisection.llvm_evidence import PassEvidence
@@ -28,7 +28,7 @@ def confirm_legacy_pass(evidence: PassEvidence, guilty: GuiltyPass) -> None:
         guilty.why_unconfirmed = "it has no name by which a tool could run it"
         return
     if not alone:
-        guilty.why_unconfirmed = "no llc of this LLVM was found; install it, or set LLVM_LLC"
+        guilty.why_unconfirmed = doubts.no_tool(tool)
         return
     assert guilty.module_before
     module: str | Path | None = guilty.module_before
@@ -47,27 +47,21 @@ def confirm_legacy_pass(evidence: PassEvidence, guilty: GuiltyPass) -> None:
     if not executions:
         guilty.why_unconfirmed = f"{alone.program} does not get to it ({replay.failure or 'ok'})"
         return
-    if isinstance(module, str) and (
-        guilty.fails_test or damage.is_same_damage(guilty, replay.failure)
-    ):
+    is_llvm_ir = isinstance(module, str)  # a bundle can't start from machine IR
+    if is_llvm_ir and (guilty.fails_test or damage.is_same_damage(guilty, replay.failure)):
         guilty.replay = replay
     if _does_damage(evidence, guilty, replay.failure, executions):
         guilty.confirmed = True
     elif replay.failure:
-        guilty.why_unconfirmed = f"alone in {alone.program}, it fails otherwise ({replay.failure})"
+        guilty.why_unconfirmed = doubts.other_failure(alone.program, replay.failure)
     elif guilty.fails_test and not damage.changes_nothing(guilty, executions):
-        guilty.why_unconfirmed = "alone it makes another change, which the test can't judge"
+        guilty.why_unconfirmed = doubts.OTHER_CHANGE
     elif not alone.is_same_build:
-        guilty.why_unconfirmed = (
-            f"alone it does no damage in {alone.program}, which is another build than the "
-            "compiler; set LLVM_LLC to the compiler's own"
-        )
+        guilty.why_unconfirmed = doubts.other_build(tool, alone.program)
     else:
         guilty.confirmed = False
         if not guilty.fails_later:
-            guilty.notes.append(
-                "an earlier pass may have left a stale analysis, or state that the IR doesn't show"
-            )
+            guilty.notes.append(doubts.HIDDEN_STATE)
 
 
 def _does_damage(

@@ -34,12 +34,14 @@ def find_guilty_pass(
     stdin: Path | None = None,
     progress: Callable[[str], None] = lambda line: None,
     for_bundle: bool = False,
+    crash_script: Path | None = None,
 ) -> GuiltyPass:
     """Return the first pass execution that makes `command` fail, or raise NoResult.
 
     `test` is a shell command that decides in the compiler's place. Without `stdin`, the command
     may get our own. `progress` gets a line after each compile.
     `for_bundle` also gets `last_module`, where the pass alone gives no failure.
+    Advice names `crash_script`, if the command is that script's.
     """
     with scratch_folder() as folder:
         scratch = Path(folder)
@@ -48,7 +50,7 @@ def find_guilty_pass(
         announces_passes = compiler.family != Family.SWIFT or compiler.is_frontend
         deadlines = Deadlines(timeout, announces_passes)
         kind = MlirTrials if compiler.mlir_help else Trials
-        trials = kind(compiler, scratch, stdin, test, deadlines, progress)
+        trials = kind(compiler, scratch, stdin, test, deadlines, progress, crash_script)
         with outputs.put_back(compiler, scratch) if test is None else contextlib.nullcontext():
             guilty = _search(trials)
             if for_bundle:

@@ -132,18 +132,16 @@ class GuiltyPass:
         self.module_before = before
         self.module_after = after
         self.changed = ir_text.changed_functions(before, after) if after else []
+        self.show(function, ir_text.functions(before), ir_text.functions(after or ""))
+
+    def show(self, function: str | None, old: dict[str, str], new: dict[str, str]) -> None:
+        """Take `before` and `after` from the texts of `function`, or else of those that changed."""
         if not function and len(self.changed) == 1:
             function = self.changed[0]
         self.function = function or None
         shown = [function] if function else self.changed
-        self.before = _text_of(shown, before)
-        self.after = _text_of(shown, after or "")
-
-
-def _text_of(names: list[str], module: str) -> str | None:
-    """Return the text of those of the named functions that the module defines."""
-    functions = ir_text.functions(module)
-    return "\n".join(functions[name] for name in names if name in functions) or None
+        self.before = "\n".join(old[name] for name in shown if name in old) or None
+        self.after = "\n".join(new[name] for name in shown if name in new) or None
 
 
 def to_json(guilty: GuiltyPass | None, reason: str | None = None) -> dict[str, object]:

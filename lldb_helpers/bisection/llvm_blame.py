@@ -13,6 +13,7 @@ from lldb_helpers.bisection.llvm_evidence import PassEvidence
 from lldb_helpers.bisection.llvm_log import Execution, Gate
 from lldb_helpers.bisection.machine_blame import blame_machine_pass
 from lldb_helpers.bisection.trials import Trials
+from lldb_helpers.report.text.words import short_at_name
 from lldb_helpers.toolchain.opt_verifier import find_verifier
 from lldb_helpers.toolchain.same_failure import same_failure
 from lldb_helpers.toolchain.stderr import BREAKDOWNS, PrintedFailure, PrintedKind
@@ -72,9 +73,8 @@ def _blame(evidence: PassEvidence, invalid_ir_counts: bool = True) -> GuiltyPass
 
     # The IR may have been broken earlier, or later by a pass that no limit skips.
     lowest = index or 0
-    is_reproduced = failure.kind == PrintedKind.VERIFIER or same_failure(
-        trials.at(lowest).failure, failure
-    )
+    is_invalid_ir = failure.kind == PrintedKind.VERIFIER
+    is_reproduced = is_invalid_ir or same_failure(trials.at(lowest).failure, failure)
     limit = lowest if is_reproduced else None
     executions: list[Execution] = []
     if failure.kind != PrintedKind.TEST and (evidence.verifier or not suspect):
@@ -208,7 +208,7 @@ def _blame_required_pass(
             "or set LLVM_OPT"
         )
     in_pass = f" in {running_pass}" if running_pass else ""
-    on_function = f" on @{function}" if function else ""
+    on_function = f" on {short_at_name(function)}" if function else ""
     module = llvm_dumps.last_module(executions)
     raise no_answer.no_optional_pass(trials, failure, in_pass + on_function, module)
 

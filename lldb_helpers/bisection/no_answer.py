@@ -12,7 +12,14 @@ from lldb_helpers.bisection.inputs import pasteable
 from lldb_helpers.bisection.llvm_log import skips_first_pass
 from lldb_helpers.bisection.trials import Trials
 from lldb_helpers.toolchain.command_line import Stage
+from lldb_helpers.toolchain.compilers import CLANG
+from lldb_helpers.toolchain.mlir_command import ONE_THREAD
 from lldb_helpers.toolchain.stderr import PrintedFailure, PrintedKind
+from lldb_helpers.toolchain.tools import override_variable, overriding_tool
+
+SUCCEEDS = (
+    "nothing to bisect: the command succeeds; if the program that it builds is wrong, add --test"
+)
 
 
 def flaky(evidence: str) -> NoResult:
@@ -49,20 +56,20 @@ def nothing_to_bisect(trials: Trials) -> NoResult:
         )
     if trials.test is not None:
         return NoResult("nothing to bisect: the test passes; it must exit non-zero on a bad build")
-    advice = "if the program that it builds is wrong, add --test"
-    return NoResult(f"nothing to bisect: the command succeeds; {advice}")
+    return NoResult(SUCCEEDS)
 
 
 def stops_early(trials: Trials, failure: PrintedFailure) -> HelperError:
     """Return the error for a compile that is refused before any pass is announced."""
-    if trials.compiler.runs_mlir:
+    if trials.compiler.runs_mlir and not trials.compiler.mlir_help:
         return HelperError(
             f"the compiler fails ({failure}) before any pass of LLVM's, "
             "and its MLIR passes can't be bisected, since it takes no --pass-pipeline; "
             "check the command and its input"
         )
     return HelperError(
-        f"the compiler stops before it announces any pass ({failure}); fix that first"
+        f"the compiler stops before it announces any pass ({failure}); "
+        "check the command and its input"
     )
 
 
@@ -112,7 +119,13 @@ def no_optional_pass(
 
 def run_explains(trials: Trials) -> str:
     """Return the end of a message, with the command that explains a crash."""
-    command = [our_command(), "run", "--", *trials.compiler.command]
+    command = [our_command(), "run", "--"]
+    if not trials.crash_script:
+        command += trials.compiler.command
+    elif clang := overriding_tool(CLANG):
+        command = ["env", f"{override_variable(CLANG)}={clang}", *command, str(trials.crash_script)]
+    else:
+        command.append(str(trials.crash_script))
     return _suggestion(trials, "this explains the failure itself", command)
 
 
@@ -137,7 +150,7 @@ def _advice(trials: Trials, failure: PrintedFailure) -> str:
 
 def _in_mlir(trials: Trials, failure: PrintedFailure) -> NoResult:
     program = os.path.basename(trials.compiler.executable)
-    flags = ["--mlir-disable-threading", "--mlir-print-ir-before-all"]
+    flags = [ONE_THREAD, "--mlir-print-ir-before-all"]
     command = trials.compiler.command_for({}, flags)
     return NoResult(
         f"{program} can't be bisected: it fails ({failure}), but MLIR's passes ignore "

@@ -39,7 +39,6 @@ def choose_failure(trials: Trials) -> PrintedFailure:
         unoptimised = trials.unoptimised().failure
         if failure.kind == PrintedKind.ERROR and same_failure(unoptimised, failure):
             raise HelperError(f"the command builds nothing to test ({failure}); fix that first")
-        trials.progress("the compile itself fails, so that is bisected and the test is not used")
         trials.drop_test()
     for flags in trials.compiler.verifier_flags():
         trials.verifier_flags = flags

@@ -34,8 +34,7 @@ def blame_sil_pass(trials: Trials, failure: PrintedFailure) -> GuiltyPass | None
     effect = _effect_inside(printed) if printed.running_pass == execution.name else Effect.TRIGGERS
     if below and effect == Effect.TRIGGERS:
         raise no_answer.another_failure_below(index, execution.name, below)
-    guilty = GuiltyPass(execution.name, effect, str(printed), trials.option, index, failure)
-    guilty.limit = index
+    guilty = GuiltyPass(execution.name, effect, str(printed), trials.option, index, failure, index)
     guilty.function = execution.function
     guilty.command = trials.command_at(index)
     # For a pipeline that was read from a file, Swift prints freed memory as the stage.

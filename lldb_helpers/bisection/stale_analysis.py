@@ -12,7 +12,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from lldb_helpers.bisection import damage, llvm_dumps
+from lldb_helpers.bisection import damage, doubts, llvm_dumps
 from lldb_helpers.bisection.guilty_pass import Effect, GuiltyPass, Replay, StaleAnalysis
 from lldb_helpers.bisection.llvm_evidence import PassEvidence
 from lldb_helpers.bisection.llvm_log import Execution
@@ -127,9 +127,7 @@ def check_trigger(trials: Trials, speller: Speller, guilty: GuiltyPass, steps: l
 
 def add_suspicions(trials: Trials, victim: GuiltyPass) -> None:
     """Add notes on what may be the cause, for a pass that does no damage alone."""
-    victim.notes.append(
-        "an earlier pass may have left a stale analysis, or other state that the IR doesn't show"
-    )
+    victim.notes.append(doubts.HIDDEN_STATE)
     # LLVM 17 and later can check that a pass changed nothing that it says it preserves.
     checked = trials.inspect(victim.limit, ["-verify-analysis-invalidation"], "checking analyses")
     if error := _INVALIDATION_ERROR.search(checked.stderr):

@@ -5,14 +5,13 @@ from __future__ import annotations
 import difflib
 import re
 
-from lldb_helpers.base.terminal import BOLD, RED, escape, one_line, paint
+from lldb_helpers.base.terminal import BOLD, GREEN, RED, escape, one_line, paint
 from lldb_helpers.bisection.guilty_pass import Effect, GuiltyPass, StaleAnalysis
-from lldb_helpers.report.text.words import counted
+from lldb_helpers.report.text.words import counted, short_at_name
 from lldb_helpers.toolchain import ir_text
 from lldb_helpers.toolchain.command_line import Stage
 
-_GREEN = "32"
-_DIFF_STYLES = {"-": RED, "+": _GREEN}
+_DIFF_STYLES = {"-": RED, "+": GREEN}
 _MAX_LINES = 60  # about a screen
 
 
@@ -40,8 +39,8 @@ def to_text(guilty: GuiltyPass, colour: bool) -> str:
 def headline(guilty: GuiltyPass) -> str:
     """Return the answer in one line. It accuses no pass that does no damage alone."""
     name = guilty.pass_name
-    of_function = f" of @{guilty.function}" if guilty.function else ""
-    on_function = f" on @{guilty.function}" if guilty.function else ""
+    of_function = f" of {short_at_name(guilty.function)}" if guilty.function else ""
+    on_function = f" on {short_at_name(guilty.function)}" if guilty.function else ""
     if guilty.stale:
         analysis = guilty.stale.analysis or "analysis"
         return f"{name} leaves a stale {analysis}{of_function}"

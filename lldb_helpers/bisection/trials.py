@@ -49,6 +49,7 @@ class Trials:
     test: str | None
     deadlines: Deadlines
     progress: Callable[[str], None]
+    crash_script: Path | None = None  # of clang's, that the command was read from
     option: str = LLVM_LIMIT
     verifier_flags: Sequence[str] = ()
     # For a command that compiles and links: the limit of the stage that is not being searched.
@@ -131,6 +132,7 @@ class Trials:
 
     def drop_test(self) -> None:
         """Let the compile alone decide from now on."""
+        self.progress("the compile itself fails, so that is bisected and the test is not used")
         self.test = None
         self._results.clear()
 

@@ -14,7 +14,7 @@ _INPUT_SUFFIX = re.compile(
 _NO_INPUT_FOLLOWS = re.compile(
     r"--?(o|M[FTQ]|main-file-name|dumpdir|soname|index-unit-output-path|output|emit-module-path)"
 )
-_STDIN_NAMES = ("-", "/dev/stdin", "/dev/fd/0")
+STDIN_NAMES = ("-", "/dev/stdin", "/dev/fd/0")
 _DESCRIPTOR = re.compile(r"/(dev|proc/self)/fd/([1-9]\d*)")  # as for the shell's <(...)
 # LLVM's tools read stdin when they are given no file.
 _FILTER = re.compile(r"(.*-)?(opt|llc|lli|llvm-(as|dis|mc|extract)|mlir-translate)([-_.].*)?")
@@ -47,7 +47,7 @@ def reads_stdin(command: Sequence[str], folder: str | None, *, is_filter: bool =
     `is_filter` says that its program is one of LLVM's tools, whatever its name.
     """
     operands = _operands(command)
-    if any(word in _STDIN_NAMES for word in operands):
+    if any(word in STDIN_NAMES for word in operands):
         return True
     is_filter = is_filter or _FILTER.fullmatch(os.path.basename(command[0])) is not None
     if not is_filter or named_inputs(command):

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 
 from lldb_helpers.base.encoding import encode
+from lldb_helpers.bisection import doubts
 from lldb_helpers.bisection.guilty_pass import GuiltyPass, MlirParts
 from lldb_helpers.bisection.mlir.log import Execution
 from lldb_helpers.bisection.mlir.modules import Output, output_of
@@ -74,7 +75,7 @@ def confirm(trials: MlirTrials, guilty: GuiltyPass, module: str, steps: Sequence
     results = []
     for step in steps:
         flags = pipeline_flags([step])
-        result = output_of(trials, flags, f"running {guilty.pass_name} alone", str(path))
+        result = output_of(trials, flags, f"{guilty.pass_name} alone", str(path))
         if _does_the_damage(guilty, result):
             guilty.mlir = MlirParts(module, flags)
             guilty.confirmed, guilty.why_unconfirmed = True, None
@@ -82,9 +83,9 @@ def confirm(trials: MlirTrials, guilty: GuiltyPass, module: str, steps: Sequence
         results.append(result)
     likeliest = results[0]
     if likeliest.failure:
-        guilty.why_unconfirmed = f"run alone, it fails in another way ({likeliest.failure})"
+        guilty.why_unconfirmed = doubts.other_failure(trials.compiler.start[-1], likeliest.failure)
     elif guilty.fails_test and likeliest.text != module:
-        guilty.why_unconfirmed = "run alone, it makes another change"
+        guilty.why_unconfirmed = doubts.OTHER_CHANGE
     else:
         guilty.confirmed = False
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Callable
 
 from lldb_helpers.base.errors import NoResult
-from lldb_helpers.bisection import no_answer, search
+from lldb_helpers.bisection import doubts, no_answer, search
 from lldb_helpers.bisection.guilty_pass import Effect, GuiltyPass, MlirParts
 from lldb_helpers.bisection.mlir import alone, modules
 from lldb_helpers.bisection.mlir.changes import set_modules
@@ -57,7 +57,7 @@ def _lowest_limit(trials: MlirTrials, is_bad: Callable[[PrintedFailure | None], 
         good = passes + adaptors
         if adaptors > _MAX_ADAPTORS or (adaptors > passes and not trials.again(None).failure):
             raise no_answer.flaky("it fails with no limit, but not with one that skips nothing")
-        adaptors = 2 * adaptors or 1
+        adaptors = max(1, 2 * adaptors)
     bad = passes + adaptors
     if good is not None and trials.test is None:
         bad = search.first_true(good, bad, lambda limit: is_bad(trials.at(limit).failure))
@@ -102,8 +102,7 @@ def _describe(
     """Return the answer for an execution, with its modules and what it does alone."""
     failure = trials.at(limit).failure or chased
     effect = _effect(trials, execution, limit)
-    guilty = GuiltyPass(execution.name, effect, str(failure), trials.option, limit, failure)
-    guilty.limit = limit
+    guilty = GuiltyPass(execution.name, effect, str(failure), trials.option, limit, failure, limit)
     guilty.pass_class = execution.header.pass_class
     guilty.function = execution.header.function
     guilty.command = trials.command_at(limit)
@@ -146,14 +145,15 @@ def _confirm(
     if not execution.header.argument:
         guilty.why_unconfirmed = "the pass is not registered, so no pipeline can name it"
         return
-    guilty.why_unconfirmed = "the module on entry to it can't be printed"
+    guilty.why_unconfirmed = doubts.NO_INPUT
     if module:
         alone.confirm(trials, guilty, module, alone.steps_for(trials, execution, module))
     if guilty.confirmed:
         return
-    form = modules.EXACT_FORM
-    if not guilty.fails_test and (exact := modules.on_entry(trials, execution, guilty.limit, form)):
-        alone.confirm(trials, guilty, exact, alone.steps_for(trials, execution, exact))
+    if not guilty.fails_test:
+        exact = modules.on_entry(trials, execution, guilty.limit, modules.EXACT_FORM)
+        if exact:
+            alone.confirm(trials, guilty, exact, alone.steps_for(trials, execution, exact))
     if guilty.confirmed is False and not alone.has_known_options(trials, execution):
         guilty.confirmed = None
-        guilty.why_unconfirmed = "alone it is fine, but the code that added it may set options"
+        guilty.why_unconfirmed = "run alone, it is fine, but the code that added it may set options"

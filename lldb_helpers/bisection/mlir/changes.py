@@ -15,8 +15,4 @@ def set_modules(guilty: GuiltyPass, before: str | None, after: str | None) -> No
     new = mlir_text.comparable_functions(after or "")
     if after:
         guilty.changed = [name for name in {**old, **new} if old.get(name) != new.get(name)]
-    if not guilty.function and len(guilty.changed) == 1:
-        guilty.function = guilty.changed[0]
-    shown = [guilty.function] if guilty.function else guilty.changed
-    guilty.before = "\n".join(old[name] for name in shown if name in old) or None
-    guilty.after = "\n".join(new[name] for name in shown if name in new) or None
+    guilty.show(guilty.function, old, new)

@@ -10,6 +10,7 @@ from lldb_helpers.bisection import no_answer
 from lldb_helpers.bisection.guilty_pass import NoPassToBlame
 from lldb_helpers.bisection.mlir.trials import MlirTrials
 from lldb_helpers.toolchain.mlir_failure import is_same_bug
+from lldb_helpers.toolchain.operands import STDIN_NAMES
 from lldb_helpers.toolchain.stderr import PrintedFailure, PrintedKind
 
 _THREADED_TRIES = 3  # a race need not show each time
@@ -25,7 +26,7 @@ def choose_failure(trials: MlirTrials) -> PrintedFailure:
     elif arguments.expects_diagnostics:
         _refuse_unless_it_dies(trials)
     elif arguments.may_skip_verifier and not trials.unchanged().failure:
-        raise NoResult("nothing to bisect: the command succeeds")
+        raise NoResult(no_answer.SUCCEEDS)
     if arguments.split_marker and trials.test is None:
         _choose_chunk(trials, arguments.split_marker)
     failure = trials.at(None).failure
@@ -35,7 +36,6 @@ def choose_failure(trials: MlirTrials) -> PrintedFailure:
     if not failure:
         raise _no_failure(trials)
     if trials.test is not None and failure.kind != PrintedKind.TEST:
-        trials.progress("the compile itself fails, so that is bisected and the test is not used")
         trials.drop_test()
         return choose_failure(trials)
     if failure.kind != PrintedKind.TEST and not trials.headers(None):
@@ -51,10 +51,7 @@ def choose_failure(trials: MlirTrials) -> PrintedFailure:
 def before_any_pass(trials: MlirTrials, failure: PrintedFailure) -> HelperError:
     """Return the error for a failure that needs no pass to run."""
     if failure.kind == PrintedKind.ERROR:
-        return HelperError(
-            f"the compiler stops before it runs any pass ({failure}); "
-            "check the command and its input"
-        )
+        return no_answer.stops_early(trials, failure)
     return NoPassToBlame(
         f"nothing to bisect: it fails ({failure}) without running any pass, as it reads, "
         f"verifies or prints its input{no_answer.run_explains(trials)}"
@@ -65,7 +62,7 @@ def _refuse_unless_it_dies(trials: MlirTrials) -> None:
     """Raise unless the failure is more than a diagnostic, which may be one that is expected."""
     failure = trials.unchanged().failure
     if not failure:
-        raise NoResult("nothing to bisect: the command succeeds")
+        raise NoResult(no_answer.SUCCEEDS)
     if failure.kind == PrintedKind.ERROR:
         raise NoResult(
             f"nothing to bisect: the diagnostics are not those expected ({failure}); "
@@ -79,7 +76,7 @@ def _choose_chunk(trials: MlirTrials, marker: str) -> None:
     Each part counts its passes from the start, and an error in one doesn't stop the next.
     """
     name = trials.arguments.input
-    source = trials.stdin if name in (None, "-", "/dev/stdin") else Path(name or "")
+    source = trials.stdin if name is None or name in STDIN_NAMES else Path(name)
     if not source or not source.is_file():
         return
     first_error = None

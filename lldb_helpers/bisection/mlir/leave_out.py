@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from lldb_helpers.base.errors import NoResult
-from lldb_helpers.bisection import no_answer, search
+from lldb_helpers.bisection import doubts, no_answer, search
 from lldb_helpers.bisection.guilty_pass import Effect, GuiltyPass, MlirParts
 from lldb_helpers.bisection.mlir import alone
 from lldb_helpers.bisection.mlir.changes import set_modules
@@ -67,7 +67,7 @@ def _describe(trials: MlirTrials, failure: PrintedFailure, position: int) -> Gui
     after = output_of(trials, pipeline_flags(steps[: position + 1]), "printing the module after it")
     set_modules(guilty, before.text, after.text)
     guilty.mlir = MlirParts(None)
-    guilty.why_unconfirmed = "the module on entry to it can't be printed"
+    guilty.why_unconfirmed = doubts.NO_INPUT
     if before.text:
         alone.confirm(trials, guilty, before.text, [steps[position]])
     return guilty
