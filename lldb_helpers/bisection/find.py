@@ -14,7 +14,7 @@ from lldb_helpers.bisection.deadlines import Deadlines
 from lldb_helpers.bisection.guilty_pass import GuiltyPass
 from lldb_helpers.bisection.llvm_blame import blame_llvm_pass
 from lldb_helpers.bisection.mlir.blame import blame_mlir_pass
-from lldb_helpers.bisection.mlir.for_bundle import add_whole_compile
+from lldb_helpers.bisection.mlir.modules import add_whole_compile
 from lldb_helpers.bisection.mlir.trials import MlirTrials
 from lldb_helpers.bisection.search import choose_failure
 from lldb_helpers.bisection.sil_blame import blame_sil_pass

@@ -161,7 +161,4 @@ def last_module(executions: Sequence[Execution]) -> str | None:
     *earlier, last = executions
     dumps = [dump for execution in earlier for dump in execution.dumps]
     dumps.append(last.before)
-    for dump in reversed(dumps):
-        if dump.is_module():
-            return dump.read()
-    return None
+    return next((dump.read() for dump in reversed(dumps) if dump.is_module()), None)

@@ -119,13 +119,10 @@ def no_optional_pass(
 
 def run_explains(trials: Trials) -> str:
     """Return the end of a message, with the command that explains a crash."""
-    command = [our_command(), "run", "--"]
-    if not trials.crash_script:
-        command += trials.compiler.command
-    elif clang := overriding_tool(CLANG):
-        command = ["env", f"{override_variable(CLANG)}={clang}", *command, str(trials.crash_script)]
-    else:
-        command.append(str(trials.crash_script))
+    script = trials.crash_script
+    command = [our_command(), "run", "--", *([str(script)] if script else trials.compiler.command)]
+    if script and (clang := overriding_tool(CLANG)):
+        command = ["env", f"{override_variable(CLANG)}={clang}", *command]
     return _suggestion(trials, "this explains the failure itself", command)
 
 

@@ -9,12 +9,7 @@ from lldb_helpers.base.errors import HelperError, NoResult
 from lldb_helpers.bisection import no_answer
 from lldb_helpers.bisection.trials import TrialResult, Trials
 from lldb_helpers.toolchain.same_failure import same_failure
-from lldb_helpers.toolchain.stderr import (
-    BREAKDOWNS,
-    INVALID_IR,
-    PrintedFailure,
-    PrintedKind,
-)
+from lldb_helpers.toolchain.stderr import BREAKDOWNS, INVALID_IR, PrintedFailure, PrintedKind
 
 _CONFIRMATIONS = 2  # further compiles on each side of the answer, to catch a flaky failure
 _INVALID_INPUT = re.compile(r"input module (is broken|cannot be verified)|does not verify")

@@ -1,7 +1,6 @@
 """A bundle on disk. Every later release must open it: fields are only ever added."""
 
 import contextlib
-import dataclasses
 import json
 import os
 from dataclasses import dataclass, field
@@ -12,12 +11,14 @@ from lldb_helpers.base.encoding import encode
 from lldb_helpers.base.enums import OpenEnum
 from lldb_helpers.base.errors import HelperError
 from lldb_helpers.base.files import write_error
-from lldb_helpers.report.json_form import from_data, to_data
+from lldb_helpers.report.json_form import from_data, read_record, to_data
 from lldb_helpers.report.model import Report
 from lldb_helpers.toolchain.clang_languages import SOURCE_SUFFIXES, language_of, suffix_of
 from lldb_helpers.toolchain.compilers import Tool
 
 FORMAT = 1
+MAX_FILE_BYTES = 64 << 20  # of one to copy, whose name may come from a core and be any file's
+_RUN_SECONDS = 300.0  # for one run of a script that should end by itself
 REPORT = "report.json"
 MARKDOWN = "report.md"
 SCRIPT = "repro.sh"
@@ -90,6 +91,11 @@ class Manifest:
     # What `program` says of itself, with the vendor's revision or the commit.
     version: Optional[str] = field(default=None, metadata={"omit_if_empty": True})
     address_space_kb: Optional[int] = field(default=None, metadata={"omit_if_empty": True})
+
+    @property
+    def run_seconds(self) -> float:
+        """How long one run of the script may take. A hang is one that outlasts this."""
+        return self.seconds or _RUN_SECONDS
 
     @property
     def reduced_source(self) -> str:
@@ -172,8 +178,7 @@ def read_bundle(folder: Path) -> tuple[Report, Manifest]:
         stored = data["bundle"]
         if stored["format"] > FORMAT:
             raise HelperError(f"{folder} is a bundle of a newer format; upgrade lldb-helpers")
-        manifest = _read_manifest(stored)
-        return from_data(data), manifest
+        return from_data(data), _read_manifest(stored)
     except (FileNotFoundError, NotADirectoryError):
         raise HelperError(f"{folder} has no {REPORT}; {remedy}") from None
     except (ValueError, KeyError, TypeError, RecursionError):
@@ -181,25 +186,14 @@ def read_bundle(folder: Path) -> tuple[Report, Manifest]:
 
 
 def _read_manifest(stored: dict[str, Any]) -> Manifest:
-    """Return the manifest in JSON data. Raise ValueError or TypeError if it is damaged."""
-    known = {field.name for field in dataclasses.fields(Manifest)}
-    values = {name: value for name, value in stored.items() if name in known}
-    types = {
-        "shows": Shows,
-        "origin": Origin,
-        "tool": Tool,
-        "llvm_release": int,
-        "seconds": float,
-        "source_form": SourceForm,
-        "address_space_kb": int,
-    }
-    for name, convert in types.items():
-        if values.get(name):
-            values[name] = convert(values[name])
+    """Return the manifest in JSON data. Raise ValueError if it is damaged."""
+    try:
+        manifest = read_record(Manifest, stored, "bundle")
+    except HelperError as error:
+        raise ValueError(error) from None
     # A path could lead out of the bundle.
-    if values.get("module") not in (None, MODULE, BITCODE, MLIR_MODULE):
-        raise ValueError(values["module"])
-    source = Path(values.get("source") or "")
-    if source.is_absolute() or os.pardir in source.parts:
-        raise ValueError(source)
-    return Manifest(**values)
+    source = Path(manifest.source or "")
+    is_outside = source.is_absolute() or os.pardir in source.parts
+    if is_outside or manifest.module not in (None, MODULE, BITCODE, MLIR_MODULE):
+        raise ValueError(manifest)
+    return manifest

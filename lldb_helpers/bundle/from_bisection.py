@@ -14,9 +14,8 @@ from lldb_helpers.bisection.llvm_dumps import printing_options
 from lldb_helpers.bisection.llvm_log import read_executions
 from lldb_helpers.bisection.text import headline
 from lldb_helpers.bundle import folder as files
-from lldb_helpers.bundle.attempts import HANG_SECONDS, RUN_SECONDS, Attempt, RecipeRunner
+from lldb_helpers.bundle.attempts import HANG_SECONDS, Attempt, RecipeRunner, best_of
 from lldb_helpers.bundle.folder import Manifest, Origin, Shows
-from lldb_helpers.bundle.make import describe
 from lldb_helpers.bundle.markdown import markdown_text, summary_text
 from lldb_helpers.bundle.mlir.from_answer import reproducer_of_answer
 from lldb_helpers.bundle.module_state import ModuleState
@@ -43,6 +42,8 @@ def write_bundle(folder: str, guilty: GuiltyPass, timeout: float | None) -> str:
         manifest.seconds = max(timeout or 0, HANG_SECONDS)
     with scratch_folder() as scratch:
         texts = _reproducer(guilty, compiler, report, manifest, Path(scratch))
+    if guilty.fails_test and manifest.shows:
+        manifest.shows = Shows.CHANGE
     texts[files.MARKDOWN] = markdown_text(report, manifest, texts.get(manifest.text_module))
     data = {**files.bundle_data(report, manifest), "bisect": to_json(guilty)}
     texts[files.REPORT] = json_text(data)
@@ -53,7 +54,9 @@ def write_bundle(folder: str, guilty: GuiltyPass, timeout: float | None) -> str:
 def _report(guilty: GuiltyPass, compiler: CompilerCommand) -> Report:
     """Return the report of the failure that the bundle's script is to repeat."""
     # The compile may have died of damage that a verifier finds at once in the replay.
-    failure = (guilty.replay and guilty.replay.failure) or guilty.failure
+    failure = guilty.failure
+    if guilty.replay and guilty.replay.failure:
+        failure = guilty.replay.failure
     report = Report(
         kind=failure.report_kind(),
         message=_message(failure),
@@ -97,23 +100,15 @@ def _reproducer(
     manifest.llvm_release = toolbox.release
     capture = ProcessCapture(files=compiler.plugins, folder=os.getcwd())
     recipes = Recipes(report, capture, options_of(compiler), toolbox)
-    runner = RecipeRunner(recipes, scratch, manifest.seconds or RUN_SECONDS)
-
-    attempts = []
-    for attempt in _attempts(guilty, runner):
-        attempts.append(attempt)
-        if attempt.reproduces:
-            break
-    if not attempts:
+    runner = RecipeRunner(recipes, scratch, manifest.run_seconds)
+    best = best_of(_attempts(guilty, runner))
+    if not best:
         return _without_script(guilty, report, manifest)
-    best = max(attempts, key=lambda attempt: attempt.rank)
     report.reproduces = best.reproduces
-    describe(best, manifest)
+    best.describe(manifest)
     manifest.notes += recipes.options.notes
     if not best.module.guilty_pass:
         manifest.notes.append(f"{files.MODULE} is the last LLVM IR that the compiler printed")
-    if guilty.fails_test:
-        manifest.shows = Shows.CHANGE
     return {files.MODULE: best.module.text, files.SCRIPT: best.script}
 
 

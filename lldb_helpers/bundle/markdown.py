@@ -40,18 +40,12 @@ _MAX_ENTRY = 4_000  # an optimisation pipeline, spelled out
 _MAX_FRAMES = 40  # as a rule, enough to reach the pass manager
 _FENCE_TICKS = 3
 _TOO_LONG = "It is too long to paste: attach the file."
-# In report.md: the script's command, the block of facts, and the module's listing if there is one.
-_REPRODUCER = re.compile(
-    r"(?P<command>^## To reproduce\n\n`{3,}sh\n[^\n]* )(module|reduced)\.(ll|bc|mlir)"
+# In report.md: a module's command up to its file, and what follows any command: the block of facts,
+# and the listing if there is one.
+_MODULE_COMMAND = r"(?P<command>^## To reproduce\n\n`{3,}sh\n[^\n]* )(module|reduced)\.(ll|bc|mlir)"
+_AFTER_COMMAND = (
     r"(?P<facts>\n`{3,}\n\n(?P<fence>`{3,})text\n.*?\n(?P=fence)$)"
-    r"(\n\n<details><summary>(module|reduced)\.(ll|mlir)</summary>\n\n"
-    r"((?P<ticks>`{3,})(llvm|mlir)\n.*?\n(?P=ticks)|[^\n]*)\n\n</details>)?",
-    re.MULTILINE | re.DOTALL,
-)
-# The same of a source bundle, after its command.
-_AFTER_SOURCE_COMMAND = (
-    r"(?P<facts>\n`{3,}\n\n(?P<fence>`{3,})text\n.*?\n(?P=fence)$)"
-    r"(\n\n<details><summary>[^\n]*</summary>\n\n"
+    r"(\n\n<details><summary>(module|reduced|preprocessed|The main file)\.[^\n]*</summary>\n\n"
     r"((?P<ticks>`{3,})\w+\n.*?\n(?P=ticks)|[^\n]*)\n\n</details>)?"
 )
 _BLAME_HEADING = "## Who wrote it"
@@ -246,7 +240,7 @@ def with_reduced_module(markdown: str, module: str, failing_file: str) -> str | 
 
     The rest stays, since the user may have added to it. None if they have rewritten this part.
     """
-    match = _REPRODUCER.search(markdown)
+    match = re.search(_MODULE_COMMAND + _AFTER_COMMAND, markdown, re.MULTILINE | re.DOTALL)
     if not match:
         return None
     listing = _listing(MLIR_REDUCED if failing_file == MLIR_REDUCED else REDUCED, module)
@@ -261,7 +255,7 @@ def with_reduced_source(markdown: str, manifest: Manifest, source: str) -> str |
     """
     reduced = pasted_command(manifest, manifest.reduced_source)
     commands = map(re.escape, [pasted_command(manifest, manifest.source or ""), reduced])
-    pattern = f"^({'|'.join(commands)}){_AFTER_SOURCE_COMMAND}"
+    pattern = f"^({'|'.join(commands)}){_AFTER_COMMAND}"
     match = re.search(pattern, markdown, re.MULTILINE | re.DOTALL)
     if not match:
         return None

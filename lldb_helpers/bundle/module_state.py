@@ -1,4 +1,4 @@
-"""A state of the IR that a bundle could start from."""
+"""The states of the IR that a bundle could start from, and the run that gets an earlier one."""
 
 from __future__ import annotations
 
@@ -6,6 +6,10 @@ from dataclasses import dataclass
 
 from lldb_helpers.bundle.folder import Origin
 from lldb_helpers.report.wire import Invocation
+
+# For a bundle's notes.
+NO_RERUN = "`lldb-helpers run --bundle` captures the IR on entry to the guilty pass"
+RERUN_FAILED = "running again gave no earlier IR"
 
 
 @dataclass(frozen=True)

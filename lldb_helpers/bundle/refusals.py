@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from lldb_helpers.bundle.folder import MLIR_AT_FAILURE, MODULE, Manifest, Origin
+from lldb_helpers.report.capture import ProcessCapture
 from lldb_helpers.report.kinds import Kind, Progress
 from lldb_helpers.report.model import Report
 
-NO_PASS_SEEN = "no LLVM pass was seen running, and no opt or llc command was seen to fail alike"
+NO_MEMORY_LIMIT = "a trial would have no limit on its memory"
 
 
 def no_failure_note(report: Report) -> str | None:
@@ -19,8 +21,10 @@ def no_failure_note(report: Report) -> str | None:
     return None
 
 
-def no_trial_note(report: Report) -> str | None:
-    """Return why no opt or llc command is to be tried, or None if one is."""
-    if report.kind == Kind.OUT_OF_MEMORY:
-        return "a trial would have no limit on its memory, so none was run"
-    return None
+def without_script(capture: ProcessCapture, manifest: Manifest, reason: str) -> dict[str, str]:
+    """Return the files of a bundle that has no script, and say why in the manifest."""
+    manifest.notes = [reason, *capture.warnings]
+    texts = {MLIR_AT_FAILURE: capture.mlir_module} if capture.mlir_module else {}
+    if capture.module:
+        manifest.origin, texts[MODULE] = Origin.MEMORY, capture.module
+    return texts

@@ -12,23 +12,29 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from lldb_helpers.base.encoding import decode, encode
+from lldb_helpers.base.encoding import decode
 from lldb_helpers.base.errors import HelperError
 from lldb_helpers.base.janitor import scratch_folder
-from lldb_helpers.bundle.attempts import RUN_SECONDS
-from lldb_helpers.bundle.folder import SCRIPT, SIL_AT_FAILURE, SWIFT_SOURCES, Manifest
+from lldb_helpers.bundle.attempts import try_bundle
+from lldb_helpers.bundle.folder import (
+    MAX_FILE_BYTES,
+    SCRIPT,
+    SIL_AT_FAILURE,
+    SWIFT_SOURCES,
+    Manifest,
+)
 from lldb_helpers.bundle.script import swift_script_text
 from lldb_helpers.report.kinds import Kind, Language
 from lldb_helpers.report.model import Report
 from lldb_helpers.report.stack_entries import failed_in_llvm
 from lldb_helpers.report.wire import Invocation
 from lldb_helpers.toolchain.compilers import Family, Tool, family_by_name
-from lldb_helpers.toolchain.run import Compiled, TimeLimit, run_compile
+from lldb_helpers.toolchain.options import needs_note
+from lldb_helpers.toolchain.run import Compiled
 from lldb_helpers.toolchain.same_failure import fails_alike
 from lldb_helpers.toolchain.stderr import PrintedKind, stack_entries
 from lldb_helpers.toolchain.swift_command import PortableCommand, portable_command
 
-_MAX_SOURCE_BYTES = 64 << 20  # a name may come from a core, and could be any file
 _ADDRESS = re.compile(r"0x[0-9a-f]+")
 
 
@@ -53,7 +59,7 @@ def _read_source(word: str, folder: str) -> str:
     path = Path(folder, word)
     if not path.is_file():
         raise HelperError(f"its source {word} is gone")
-    if path.stat().st_size > _MAX_SOURCE_BYTES:
+    if path.stat().st_size > MAX_FILE_BYTES:
         raise HelperError(f"its source {word} is too large to copy")
     return decode(path.read_bytes())
 
@@ -95,13 +101,9 @@ def _try(report: Report, compile: Invocation, is_trusted: bool, seconds: float) 
     for name, word in command.sources.items():
         texts[f"{SWIFT_SOURCES}/{name}"] = _read_source(word, folder)
     with scratch_folder() as scratch:
-        Path(scratch, SWIFT_SOURCES).mkdir()
-        for name, text in texts.items():
-            Path(scratch, name).write_bytes(encode(text))
-        script = ["/bin/sh", os.path.join(scratch, SCRIPT)]
-        ran = run_compile(script, Path(scratch, "log"), TimeLimit(seconds))
-        outcome = ran.outcome
-        return _Attempt(tool, program, command, texts, _fails_alike(report, command, ran), outcome)
+        ran = try_bundle(Path(scratch), texts, seconds)
+        is_alike = _fails_alike(report, command, ran)
+        return _Attempt(tool, program, command, texts, is_alike, ran.outcome)
 
 
 def _attempts(
@@ -111,7 +113,7 @@ def _attempts(
     problems = []
     for compile in compiles:
         try:
-            attempt = _try(report, compile, is_trusted, manifest.seconds or RUN_SECONDS)
+            attempt = _try(report, compile, is_trusted, manifest.run_seconds)
         except (HelperError, OSError) as error:
             problems.append(f"the compile can't be run again: {error}")
             continue
@@ -141,11 +143,9 @@ def swift_reproducer(
     command = best.command
     manifest.tool, manifest.program, manifest.outcome = best.tool, best.program, best.outcome
     manifest.arguments, manifest.sources = command.arguments, list(command.sources)
+    manifest.notes += map(needs_note, dict.fromkeys(command.needs))
     manifest.notes += [
-        f"it needs {path}, which is not copied" for path in dict.fromkeys(command.needs)
-    ]
-    manifest.notes += [
-        f"the macro plugin {plugin} is left out; `lldb-helpers run --bundle` keeps it"
+        f"repro.sh lacks the macro plugin {plugin}; `lldb-helpers run --bundle` keeps it"
         for plugin in command.plugins_left_out
     ]
     return {**texts, **best.texts}

@@ -12,7 +12,12 @@ from typing import NamedTuple
 from lldb_helpers.base.errors import HelperError
 from lldb_helpers.toolchain.compilers import CLANG, CLANG_TIDY, Tool
 from lldb_helpers.toolchain.run import TimeLimit, run_compile
-from lldb_helpers.toolchain.tools import overriding_tool, plainest_name, usual_name
+from lldb_helpers.toolchain.tools import (
+    overriding_tool,
+    places_of_release,
+    plainest_name,
+    usual_name,
+)
 
 _PROBE_DEADLINE = TimeLimit(60)
 _VERSION_LINE = re.compile(r"^.*\b(?:clang|LLVM) version (\d+)\.\d.*", re.M)
@@ -59,8 +64,7 @@ def find_program(
     if failed:
         is_the_tool = clang_tool_by_name(failed) == tool
         own_build = [failed if is_the_tool else os.path.join(os.path.dirname(failed), tool)]
-    of_release = [usual_name(tool, release), tool] if release else []
-    for path in filter(None, map(shutil.which, [*own_build, *of_release])):
+    for path in filter(None, map(shutil.which, [*own_build, *places_of_release(tool, release)])):
         banner = _VERSION_LINE.search(output_of([path, "--version"], scratch))
         # A vendor may number its clang in its own way.
         if banner and (path in own_build or int(banner[1]) == release):

@@ -5,7 +5,12 @@ from __future__ import annotations
 from lldb_helpers.platforms.signals import MEMORY_FAULTS
 from lldb_helpers.report.kinds import Kind
 from lldb_helpers.report.model import Report
-from lldb_helpers.toolchain.same_failure import SIGNAL_KINDS, fails_alike, same_failure
+from lldb_helpers.toolchain.same_failure import (
+    SIGNAL_KINDS,
+    fails_alike,
+    is_same_signal,
+    same_failure,
+)
 from lldb_helpers.toolchain.stderr import PrintedFailure, PrintedKind, named_frames, read_failure
 
 # What a wild pointer can end in. The heap's own checks abort.
@@ -15,13 +20,8 @@ _SIGNALS_OF_CORRUPTION = (*MEMORY_FAULTS, "SIGABRT")
 def is_same_bug(one: PrintedFailure | None, other: PrintedFailure | None) -> bool:
     """Return whether two runs of the same passes failed alike."""
     if one and other and one.kind == other.kind == PrintedKind.CRASH:
-        return is_same_signal(one.signal, other.signal)
+        return is_same_signal(one.signal, other.signal, _SIGNALS_OF_CORRUPTION)
     return same_failure(one, other)
-
-
-def is_same_signal(one: str | None, other: str | None) -> bool:
-    """Return whether one bug could give both signals."""
-    return one == other or (one in _SIGNALS_OF_CORRUPTION and other in _SIGNALS_OF_CORRUPTION)
 
 
 def fails_as_reported(report: Report, status: int | None, stderr: str) -> bool:
@@ -36,7 +36,8 @@ def fails_as_reported(report: Report, status: int | None, stderr: str) -> bool:
         is_alike = message in stderr or same_failure(failure, PrintedFailure(failure.kind, message))
         return is_alike and report.kind in (Kind.MLIR_VERIFIER, Kind.FATAL_ERROR)
     if report.kind in SIGNAL_KINDS:
-        return failure.kind == PrintedKind.CRASH and is_same_signal(failure.signal, report.signal)
+        is_alike = is_same_signal(failure.signal, report.signal, _SIGNALS_OF_CORRUPTION)
+        return failure.kind == PrintedKind.CRASH and is_alike
     return fails_alike(report, status, stderr)
 
 

@@ -93,6 +93,11 @@ def options_of(compiler: CompilerCommand) -> Options:
     return read_options(report, ProcessCapture(files=compiler.plugins, folder=os.getcwd()))
 
 
+def needs_note(path: str) -> str:
+    """Return a bundle's note on a file that its script names."""
+    return f"repro.sh needs {path}, which is not in the bundle"
+
+
 def _name_and_value(word: str) -> tuple[str, str]:
     name, _, value = word.lstrip("-").partition("=")
     return name, value
@@ -152,6 +157,6 @@ def _add_with_file(options: Options, word: str, path: str | None) -> None:
     if path and os.path.isabs(path) and os.path.isfile(path):
         name, _ = _name_and_value(word)
         options.words.append(f"-{name}={path}")
-        options.notes.append(f"repro.sh needs {path}, which is not in the bundle")
+        options.notes.append(needs_note(path))
     else:
         options.notes.append(f"repro.sh lacks {word}, since that file was not found")

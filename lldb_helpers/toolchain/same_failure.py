@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 from lldb_helpers.platforms.signals import MEMORY_FAULTS
 from lldb_helpers.report.kinds import Kind
@@ -62,12 +63,15 @@ def _has_same_complaint(report: Report, stderr: str) -> bool:
 
 
 def by_same_signal(report: Report, failure: PrintedFailure) -> bool:
-    """Return whether the same signal killed both. A wild pointer may give either memory fault."""
-    if failure.signal is None:
-        return False
-    if report.signal in MEMORY_FAULTS:
-        return failure.signal in MEMORY_FAULTS
-    return failure.signal == report.signal
+    """Return whether the same signal killed both."""
+    return failure.signal is not None and is_same_signal(report.signal, failure.signal)
+
+
+def is_same_signal(
+    one: str | None, other: str | None, alike: Sequence[str] = MEMORY_FAULTS
+) -> bool:
+    """Return whether one bug could give both signals. A wild pointer gives any of `alike`."""
+    return one == other or (one in alike and other in alike)
 
 
 def _in_same_pass(report: Report, failure: PrintedFailure, stderr: str) -> bool:

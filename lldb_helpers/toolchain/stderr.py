@@ -170,10 +170,7 @@ def first_complaint(text: str) -> Optional[str]:
 
 def _captured(match: re.Match[str]) -> str:
     """Return the text of whichever alternative's group matched."""
-    for group in match.groups():
-        if group:
-            return group
-    return ""
+    return next((group for group in match.groups() if group), "")
 
 
 def _announced_failure(stderr: str) -> Optional[PrintedFailure]:

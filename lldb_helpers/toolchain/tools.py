@@ -49,6 +49,13 @@ def usual_name(name: str, release: int | None) -> str:
     return f"{name}-{release}" if release else str(name)
 
 
+def places_of_release(name: str, release: int | None) -> list[str]:
+    """Return the names and paths that an installed tool of a release may have."""
+    if not release:
+        return []
+    return [usual_name(name, release), f"/usr/lib/llvm-{release}/bin/{name}", name]
+
+
 def plainest_name(path: str, *names: str) -> str:
     """Return the first name by which PATH finds a program, or else its absolute path.
 
@@ -108,10 +115,7 @@ class Toolbox:
         return usual_name(name, self.release)
 
     def find(self, name: str) -> str | None:
-        """Return the tool that the user chose, else this build's or version's, else this release's.
-
-        It is given by its plainest name.
-        """
+        """Return the user's choice of a tool, else this build's, version's or release's."""
         if chosen := overriding_tool(name):
             return chosen
         of_release = []
@@ -128,9 +132,7 @@ class Toolbox:
 
     def _of_this_release(self, name: str) -> Iterator[str]:
         """Yield the paths of the tools that have this name and major version, the nearest first."""
-        candidates = self._of_the_same_build(name)
-        if self.release:
-            candidates += [self.usual_name(name), f"/usr/lib/llvm-{self.release}/bin/{name}", name]
+        candidates = self._of_the_same_build(name) + places_of_release(name, self.release)
         for path in filter(None, map(shutil.which, candidates)):
             version = self.version_of(path)
             if version and self.release in (None, int(version.partition(".")[0])):

@@ -7,6 +7,7 @@ import sys
 import pytest
 from support.tools import ROOT, environment
 
+from lldb_helpers.base.errors import HelperError
 from lldb_helpers.bundle.folder import Origin, Shows, bundle_data, read_bundle
 from lldb_helpers.report.capture import ProcessCapture
 from lldb_helpers.report.model import Finding, Report
@@ -79,3 +80,10 @@ def test_making_a_bundle_loads_bisection_only_to_rerun():
     code = "import sys, lldb_helpers.bundle.make; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], env=environment(), text=True)
     assert "lldb_helpers.bundle.make" in loaded and "lldb_helpers.bisection" not in loaded
+
+
+@pytest.mark.parametrize("damage", [{"arguments": 5}, {"program": ["opt"]}, {"seconds": "soon"}])
+def test_a_manifest_with_a_wrong_type_is_refused(damage, tmp_path):
+    (tmp_path / "report.json").write_text(json.dumps({"bundle": {"format": 1, **damage}}))
+    with pytest.raises(HelperError, match="is damaged"):
+        read_bundle(tmp_path)

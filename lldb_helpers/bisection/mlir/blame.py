@@ -8,15 +8,9 @@ from lldb_helpers.base.errors import NoResult
 from lldb_helpers.bisection import doubts, no_answer, search
 from lldb_helpers.bisection.guilty_pass import Effect, GuiltyPass, MlirParts
 from lldb_helpers.bisection.mlir import alone, modules
-from lldb_helpers.bisection.mlir.changes import set_modules
 from lldb_helpers.bisection.mlir.failure import before_any_pass, choose_failure
 from lldb_helpers.bisection.mlir.leave_out import blame_by_leaving_out
-from lldb_helpers.bisection.mlir.log import (
-    Execution,
-    count_starts,
-    execution_at,
-    starts_in_common,
-)
+from lldb_helpers.bisection.mlir.log import Execution, count_starts, execution_at, starts_in_common
 from lldb_helpers.bisection.mlir.trials import MlirTrials
 from lldb_helpers.toolchain.mlir_command import GENERIC_FORM, NO_VERIFIER
 from lldb_helpers.toolchain.mlir_failure import is_same_bug
@@ -118,11 +112,13 @@ def _describe(
         broken = modules.on_exit(trials, execution, limit, [GENERIC_FORM])
         if broken and not guilty.function:
             guilty.function = modules.rejected_function(trials, broken)
-        set_modules(guilty, generic, broken)
+        modules.set_modules(guilty, generic, broken)
     elif effect == Effect.TRIGGERS:
-        set_modules(guilty, before, modules.on_exit(trials, execution, limit, modules.CUSTOM_FORM))
+        modules.set_modules(
+            guilty, before, modules.on_exit(trials, execution, limit, modules.CUSTOM_FORM)
+        )
     else:
-        set_modules(guilty, before, None)
+        modules.set_modules(guilty, before, None)
     _confirm(trials, guilty, execution, before)
     return guilty
 

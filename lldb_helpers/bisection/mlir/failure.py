@@ -23,10 +23,15 @@ def choose_failure(trials: MlirTrials) -> PrintedFailure:
         if arguments.output in (None, "-"):
             raise HelperError("the test can't see what the command prints; add -o FILE to it")
         trials.at(0)  # times a good test first, in case the bad one never ends
-    elif arguments.expects_diagnostics:
-        _refuse_unless_it_dies(trials)
-    elif arguments.may_skip_verifier and not trials.unchanged().failure:
-        raise NoResult(no_answer.SUCCEEDS)
+    elif arguments.expects_diagnostics or arguments.may_skip_verifier:
+        as_given = trials.unchanged().failure
+        if not as_given:
+            raise NoResult(no_answer.SUCCEEDS)
+        if arguments.expects_diagnostics and as_given.kind == PrintedKind.ERROR:
+            raise NoResult(
+                f"nothing to bisect: the diagnostics are not those expected ({as_given}); "
+                "to find the pass that gives an error, drop --verify-diagnostics"
+            )
     if arguments.split_marker and trials.test is None:
         _choose_chunk(trials, arguments.split_marker)
     failure = trials.at(None).failure
@@ -56,18 +61,6 @@ def before_any_pass(trials: MlirTrials, failure: PrintedFailure) -> HelperError:
         f"nothing to bisect: it fails ({failure}) without running any pass, as it reads, "
         f"verifies or prints its input{no_answer.run_explains(trials)}"
     )
-
-
-def _refuse_unless_it_dies(trials: MlirTrials) -> None:
-    """Raise unless the failure is more than a diagnostic, which may be one that is expected."""
-    failure = trials.unchanged().failure
-    if not failure:
-        raise NoResult(no_answer.SUCCEEDS)
-    if failure.kind == PrintedKind.ERROR:
-        raise NoResult(
-            f"nothing to bisect: the diagnostics are not those expected ({failure}); "
-            "to find the pass that gives an error, drop --verify-diagnostics"
-        )
 
 
 def _choose_chunk(trials: MlirTrials, marker: str) -> None:

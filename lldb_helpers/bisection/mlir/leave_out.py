@@ -8,8 +8,7 @@ from lldb_helpers.base.errors import NoResult
 from lldb_helpers.bisection import doubts, no_answer, search
 from lldb_helpers.bisection.guilty_pass import Effect, GuiltyPass, MlirParts
 from lldb_helpers.bisection.mlir import alone
-from lldb_helpers.bisection.mlir.changes import set_modules
-from lldb_helpers.bisection.mlir.modules import output_of
+from lldb_helpers.bisection.mlir.modules import output_of, set_modules
 from lldb_helpers.bisection.mlir.trials import MlirTrials
 from lldb_helpers.toolchain.mlir_pipeline import pass_argument, pipeline_flags
 from lldb_helpers.toolchain.pipeline_text import Step

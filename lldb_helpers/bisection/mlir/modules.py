@@ -1,4 +1,4 @@
-"""Gets the whole module as it is before and after a pass."""
+"""Gets the whole module as it is at the start, and before and after a pass."""
 
 from __future__ import annotations
 
@@ -8,10 +8,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from lldb_helpers.base.encoding import decode, encode
+from lldb_helpers.bisection.guilty_pass import GuiltyPass
 from lldb_helpers.bisection.mlir.log import Execution, dumped_module
 from lldb_helpers.bisection.mlir.trials import MlirTrials, limit_flags
 from lldb_helpers.toolchain import mlir_text
-from lldb_helpers.toolchain.mlir_command import GENERIC_FORM, NO_VERIFIER
+from lldb_helpers.toolchain.mlir_command import GENERIC_FORM, NO_VERIFIER, option_name
+from lldb_helpers.toolchain.mlir_pipeline import pipeline_flags
+from lldb_helpers.toolchain.pipeline_text import pipeline_text
 from lldb_helpers.toolchain.stderr import PrintedFailure
 
 CUSTOM_FORM: tuple[str, ...] = ()
@@ -84,3 +87,27 @@ def rejected_function(trials: MlirTrials, module: str) -> str | None:
     ran = trials.run(command, "verifying that module", trials.deadlines.for_printing())
     error = re.search(r"broken\.mlir:(\d+):\d+: error: ", ran.stderr)
     return mlir_text.function_at(module, int(error[1])) if error else None
+
+
+def set_modules(guilty: GuiltyPass, before: str | None, after: str | None) -> None:
+    """Keep the modules around the pass, with its function or else those that it changed."""
+    if not before:
+        return
+    guilty.module_before, guilty.module_after = before, after
+    old = mlir_text.comparable_functions(before)
+    new = mlir_text.comparable_functions(after or "")
+    if after:
+        guilty.changed = [name for name in {**old, **new} if old.get(name) != new.get(name)]
+    guilty.show(guilty.function, old, new)
+
+
+def add_whole_compile(guilty: GuiltyPass, trials: MlirTrials) -> None:
+    """Keep the command's passes and input, for a bundle in which the pass alone does no damage."""
+    parts = guilty.mlir
+    assert parts
+    parts.pipeline = pipeline_text(trials.steps) or None
+    parts.passes = list(trials.arguments.passes)
+    if "run-reproducer" in map(option_name, parts.passes):  # its pipeline is not printed again
+        parts.passes = pipeline_flags(trials.steps)
+    flags = [*trials.arguments.passes, *limit_flags(0)] if guilty.limit else []
+    parts.input = output_of(trials, flags, "printing the input").text

@@ -8,16 +8,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from lldb_helpers.bundle.attempts import write_texts
 from lldb_helpers.bundle.clang.preprocess import OneFile, Preprocessor
-from lldb_helpers.bundle.clang.tree import Tree, make_tree, write_texts
+from lldb_helpers.bundle.clang.tree import Tree, make_tree
 from lldb_helpers.bundle.folder import CLANG_SOURCES, PREPROCESSED, SourceForm
 from lldb_helpers.report.capture import SourceFile
 from lldb_helpers.toolchain.clang_command import Compile, Role
 from lldb_helpers.toolchain.clang_languages import PREPROCESSED_INPUT, suffix_of
 
 _NOT_FOR_ONE_FILE = (
-    *(Role.SEARCH_FOLDER, Role.SEARCH_RULE, Role.FIRST_HEADER),
-    *(Role.INPUT_FILE, Role.LOCAL),
+    Role.SEARCH_FOLDER,
+    Role.SEARCH_RULE,
+    Role.FIRST_HEADER,
+    Role.INPUT_FILE,
+    Role.LOCAL,
 )
 _ALL_FROM_DISK = "the source and its headers are taken from disk, and may have changed"
 

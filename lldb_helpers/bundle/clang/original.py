@@ -26,6 +26,7 @@ from lldb_helpers.toolchain.clang_tools import (
 )
 from lldb_helpers.toolchain.compilers import CLANG, CLANG_TIDY, Tool
 from lldb_helpers.toolchain.driver_jobs import read_clang_jobs
+from lldb_helpers.toolchain.options import needs_note
 
 _DRIVERS_FOLDERS = ("-internal-isystem", "-internal-externc-isystem")
 _NO_COMMAND = "its compile's arguments were not found; run clang itself on the source"
@@ -76,13 +77,15 @@ def find_original(
         if (plugin := options.pop("load", None)) and (path := plugins.loaded_path(plugin)):
             options["load"] = path
         check = clang_tidy.running_check(report)
+        tidy = program.name if program else None
         tidy_options = clang_tidy.portable_options(
-            program and program.name, options, compile.source, folder, check, scratch
+            tidy, options, compile.source, folder, check, scratch
         )
     notes = plugins.notes
-    if program and report.llvm_version and not _has_version(program, report.llvm_version):
+    if program and program.version and (report.llvm_version or "") not in program.version:
         notes.append(f"{program.name} is of another LLVM: the failure was in {report.llvm_version}")
-    return Original(compile, held.files, tool, program, clang and clang.name, tidy_options, notes)
+    preprocessor = clang.name if clang else None
+    return Original(compile, held.files, tool, program, preprocessor, tidy_options, notes)
 
 
 def _with_system_folders(compile: Compile, cc1_command: list[str]) -> Compile:
@@ -97,10 +100,6 @@ def _with_system_folders(compile: Compile, cc1_command: list[str]) -> Compile:
         return compile
     no_others = Option("-nostdinc", role=Role.SEARCH_RULE)
     return replace(compile, options=(*compile.options, no_others, *chosen))
-
-
-def _has_version(program: ClangProgram, llvm_version: str) -> bool:
-    return llvm_version in program.version or not program.version
 
 
 def _cc1_command(
@@ -134,9 +133,9 @@ class _Plugins:
         on_search_path = [each for each in self._libraries if os.path.basename(each) == name]
         loaded = path if path in self._libraries else next(iter(on_search_path), None)
         if loaded:
-            self.notes.append(f"it needs {loaded}, which is not copied")
+            self.notes.append(needs_note(loaded))
         else:
-            self.notes.append(f"the plugin {name} is left out, since the process had not loaded it")
+            self.notes.append(f"repro.sh lacks the plugin {name}, which the process had not loaded")
         return loaded
 
     def in_compile(self, compile: Compile) -> Compile:

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 from lldb_helpers.base.encoding import decode, encode
 from lldb_helpers.bundle.clang.names import PublicNames
-from lldb_helpers.bundle.clang.tree import MAX_FILE_BYTES, read_file
+from lldb_helpers.bundle.clang.tree import read_file
+from lldb_helpers.bundle.folder import MAX_FILE_BYTES
 from lldb_helpers.report.capture import SourceFile
 from lldb_helpers.toolchain.clang_command import Compile, Role
 from lldb_helpers.toolchain.run import Compiled, TimeLimit, run_compile

@@ -10,19 +10,18 @@ from pathlib import Path
 from lldb_helpers.base.errors import HelperError, error_line
 from lldb_helpers.base.janitor import scratch_folder
 from lldb_helpers.bundle import refusals
-from lldb_helpers.bundle.attempts import RUN_SECONDS
+from lldb_helpers.bundle.attempts import try_bundle
 from lldb_helpers.bundle.clang.candidates import Candidate, candidates
 from lldb_helpers.bundle.clang.original import Original, find_original
 from lldb_helpers.bundle.clang.preprocess import Preprocessor
 from lldb_helpers.bundle.clang.script import script_text
-from lldb_helpers.bundle.clang.tree import text_of, write_texts
+from lldb_helpers.bundle.clang.tree import text_of
 from lldb_helpers.bundle.folder import MODULE, SCRIPT, Manifest, Origin
 from lldb_helpers.bundle.markdown import SourceListing
 from lldb_helpers.report.capture import ClangCapture, ProcessCapture
 from lldb_helpers.report.kinds import Kind
 from lldb_helpers.report.model import Report
 from lldb_helpers.toolchain.clang_failure import fails_alike_in_clang
-from lldb_helpers.toolchain.run import TimeLimit, run_compile
 from lldb_helpers.toolchain.tools import usual_name
 
 _KB = 1024
@@ -77,7 +76,7 @@ def _why_no_trial(report: Report, manifest: Manifest) -> str | None:
     if report.kind != Kind.OUT_OF_MEMORY:
         return refusals.no_failure_note(report)
     if not manifest.address_space_kb:
-        return "a trial would have no limit on its memory"
+        return refusals.NO_MEMORY_LIMIT
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     if manifest.address_space_kb * _KB > memory // 2:
         return "it would take over half of this machine's memory"
@@ -90,7 +89,7 @@ def _best_candidate(
     """Return the first candidate that fails alike. Set `report.reproduces`, and the outcome."""
     preprocessor = None
     if original.clang:
-        seconds = max(manifest.seconds or RUN_SECONDS, _MIN_PREPROCESS_SECONDS)
+        seconds = max(manifest.run_seconds, _MIN_PREPROCESS_SECONDS)
         preprocessor = Preprocessor(original.clang, scratch, seconds, manifest.address_space_kb)
     found = candidates(original.compile, original.files, preprocessor, was_just_run)
     manifest.outcome = _why_no_trial(report, manifest)
@@ -118,10 +117,8 @@ def _first_that_fails(
         tried.append(candidate)
         trial = replace(manifest)
         _describe(candidate, original, trial)
-        bundle = scratch / f"trial-{len(tried)}"
-        write_texts(bundle, {**candidate.texts, SCRIPT: script_text(trial)})
-        deadline = TimeLimit(manifest.seconds or RUN_SECONDS)
-        ran = run_compile(["/bin/sh", SCRIPT], scratch / "log", deadline, cwd=bundle)
+        texts = {**candidate.texts, SCRIPT: script_text(trial)}
+        ran = try_bundle(scratch / f"trial-{len(tried)}", texts, manifest.run_seconds)
         manifest.outcome = ran.outcome
         report.reproduces = fails_alike_in_clang(report, ran.status, ran.stderr)
         if report.reproduces:

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from lldb_helpers.base.encoding import decode, encode
 from lldb_helpers.bundle.clang.names import PublicNames
+from lldb_helpers.bundle.folder import MAX_FILE_BYTES
 from lldb_helpers.report.capture import SourceFile
 from lldb_helpers.toolchain.clang_command import STDIN, Compile, Option, Role
 from lldb_helpers.toolchain.clang_languages import suffix_of
 
-MAX_FILE_BYTES = 64 << 20  # a name may come from a core, and could be any file
 _ABSOLUTE_INCLUDE = re.compile(r'(#[ \t]*(?:include|import|embed)[ \t]*)["<](/[^">\n]+)[">]')
 _PLACEHOLDER = ".keep"  # makes a folder that a path only passes through
 _PRECOMPILED = ("-include-pch", "-fmodule-file")
@@ -34,13 +34,6 @@ class Tree:
     def main_file(self) -> str:
         """The path of the source."""
         return os.path.normpath(self.compile.source)
-
-
-def write_texts(folder: Path, texts: dict[str, str]) -> None:
-    """Write each text under its path, in a scratch folder."""
-    for name, text in texts.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(encode(text))
 
 
 def read_file(path: str) -> str | None:
@@ -81,14 +74,13 @@ def _used_folders(compile: Compile, files: Sequence[str]) -> list[str]:
     """Return the search folders in which clang found a file."""
     paths = [_in_folder(compile, name) for name in files]
     paths += map(os.path.normpath, list(paths))  # a file has only the last of its names
-    return [
-        option.path
-        for option in compile.having(Role.SEARCH_FOLDER)
-        for folder in [_in_folder(compile, option.path)]
-        if any(
-            _is_under(path, folder) or _is_under(path, os.path.normpath(folder)) for path in paths
-        )
-    ]
+    used = []
+    for option in compile.having(Role.SEARCH_FOLDER):
+        folder = _in_folder(compile, option.path)
+        spellings = (folder, os.path.normpath(folder))
+        if any(_is_under(path, spelling) for path in paths for spelling in spellings):
+            used.append(option.path)
+    return used
 
 
 def _with_relative_includes(path: str, text: str, names: PublicNames, known: set[str]) -> str:

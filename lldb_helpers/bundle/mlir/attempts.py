@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from lldb_helpers.base.encoding import encode
-from lldb_helpers.bundle.attempts import Attempt
-from lldb_helpers.bundle.folder import MLIR_MODULE, SCRIPT, Manifest, Shows
+from lldb_helpers.bundle.attempts import Attempt, write_texts
+from lldb_helpers.bundle.folder import MLIR_MODULE, SCRIPT, Manifest
 from lldb_helpers.bundle.module_state import ModuleState
 from lldb_helpers.bundle.recipes import Recipe
 from lldb_helpers.report.model import Report
@@ -40,8 +39,7 @@ class OptRunner:
 
     def run(self, attempt: Attempt) -> Compiled:
         """Return how an attempt's script ends. `printed` then has its stdout."""
-        (self.scratch / MLIR_MODULE).write_bytes(encode(attempt.module.text))
-        (self.scratch / SCRIPT).write_bytes(encode(attempt.script))
+        write_texts(self.scratch, {MLIR_MODULE: attempt.module.text, SCRIPT: attempt.script})
         command = ["/bin/sh", "-c", f"exec /bin/sh {SCRIPT} > {_PRINTED}"]
         return run_compile(command, self.scratch / "log", TimeLimit(self.seconds), cwd=self.scratch)
 
@@ -62,25 +60,9 @@ class OptRunner:
         return replace(attempt, is_valid=is_valid, reproduces=is_alike, outcome=ran.outcome)
 
 
-def best_of(attempts: Iterable[Attempt]) -> Attempt | None:
-    """Return the first attempt that shows the whole failure, or else the one that comes nearest."""
-    tried = []
-    for attempt in attempts:
-        if attempt.reproduces and attempt.is_valid:
-            return attempt
-        tried.append(attempt)
-    return max(tried, key=lambda attempt: attempt.rank, default=None)
-
-
 def bundle_files(attempt: Attempt, report: Report, manifest: Manifest) -> dict[str, str]:
     """Return an attempt's module and script by file name, and describe them in the manifest."""
     report.reproduces = attempt.reproduces
-    manifest.shows = Shows.PASS if attempt.is_valid else Shows.SYMPTOM
-    manifest.origin = attempt.module.origin
-    manifest.guilty_pass = attempt.module.guilty_pass
-    manifest.tool = Tool(re.sub(r"-\d+$", "", os.path.basename(attempt.program)))
-    manifest.program = attempt.program
-    manifest.arguments = list(attempt.recipe.arguments)
-    manifest.module = MLIR_MODULE
-    manifest.outcome = attempt.outcome
+    attempt.describe(manifest)
+    manifest.tool = Tool(re.sub(r"-\d+$", "", os.path.basename(attempt.program)))  # as iree-opt
     return {MLIR_MODULE: attempt.module.text, SCRIPT: attempt.script}

@@ -10,9 +10,9 @@ from pathlib import Path
 from lldb_helpers.base.encoding import decode
 from lldb_helpers.bisection.guilty_pass import Effect, GuiltyPass
 from lldb_helpers.bisection.mlir.alone import makes_same_change
-from lldb_helpers.bundle.attempts import RUN_SECONDS, Attempt
-from lldb_helpers.bundle.folder import Manifest, Origin, Shows
-from lldb_helpers.bundle.mlir.attempts import OptRunner, best_of, bundle_files
+from lldb_helpers.bundle.attempts import Attempt, best_of
+from lldb_helpers.bundle.folder import Manifest, Origin
+from lldb_helpers.bundle.mlir.attempts import OptRunner, bundle_files
 from lldb_helpers.bundle.mlir.paths import Paths
 from lldb_helpers.bundle.module_state import ModuleState
 from lldb_helpers.report.kinds import Kind, Language
@@ -64,14 +64,11 @@ def reproducer_of_answer(
     paths = Paths(os.getcwd())
     options = paths.options(read_arguments(compiler.arguments, compiler.mlir_help or "").options)
     program = plainest_name(compiler.executable, os.path.basename(compiler.executable))
-    runner = OptRunner(report, program, options, scratch, manifest.seconds or RUN_SECONDS)
+    runner = OptRunner(report, program, options, scratch, manifest.run_seconds)
     best = best_of(attempts_on_answer(guilty, runner, paths))
     if not best:
         report.reproduces = False
         manifest.notes.append(guilty.why_unconfirmed or "the pass can't be run alone")
         return {}
-    texts = bundle_files(best, report, manifest)
     manifest.notes += paths.notes
-    if guilty.fails_test:
-        manifest.shows = Shows.CHANGE
-    return texts
+    return bundle_files(best, report, manifest)

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from lldb_helpers.base.errors import HelperError
 from lldb_helpers.base.janitor import scratch_folder
-from lldb_helpers.bundle.attempts import RUN_SECONDS, Attempt
+from lldb_helpers.bundle.attempts import Attempt, best_of
 from lldb_helpers.bundle.folder import MLIR_AT_FAILURE, MLIR_MODULE, Manifest, Origin
-from lldb_helpers.bundle.mlir.attempts import OptRunner, best_of, bundle_files
+from lldb_helpers.bundle.mlir.attempts import OptRunner, bundle_files
 from lldb_helpers.bundle.mlir.paths import Paths
-from lldb_helpers.bundle.module_state import ModuleState, SecondRun
+from lldb_helpers.bundle.module_state import NO_RERUN, RERUN_FAILED, ModuleState, SecondRun
 from lldb_helpers.report.capture import ProcessCapture
 from lldb_helpers.report.kinds import Kind, Language
 from lldb_helpers.report.model import Report
@@ -83,9 +83,8 @@ class _Search:
         program = overriding_tool(MLIR_OPT) or self._program(is_own=bool(own_help))
         words = response_files.expand(self.report.command[1:], self.paths.folder)
         options = self.paths.options(read_arguments(words, own_help).options) if own_help else []
-        seconds = self.manifest.seconds or RUN_SECONDS
         name = program or self.toolbox.usual_name(MLIR_OPT)
-        runner = OptRunner(self.report, name, options, self.scratch, seconds)
+        runner = OptRunner(self.report, name, options, self.scratch, self.manifest.run_seconds)
         if own_help and self.second_run:
             yield from self._from_running_again(runner, self.second_run)
         if self.capture.mlir_module:
@@ -95,8 +94,7 @@ class _Search:
             elif steps := self._suspects():
                 yield runner.untried(module, self._flags(steps[0][-1:]))
         if own_help and not self.second_run:
-            note = "`lldb-helpers run --bundle` captures the IR on entry to the guilty pass"
-            self.manifest.notes.append(note)
+            self.manifest.notes.append(NO_RERUN)
 
     def _own_help(self) -> str:
         """Return the help of the program that failed, if that is built on the opt driver.
@@ -132,7 +130,7 @@ class _Search:
         try:
             guilty = bisect_again(self.report, self.capture, second_run, for_bundle=True)
         except HelperError as error:
-            self.manifest.notes.append(f"running again gave no earlier IR: {error}")
+            self.manifest.notes.append(f"{RERUN_FAILED}: {error}")
             return
         if guilty.mlir:
             self.manifest.pipeline = guilty.mlir.pipeline or self.manifest.pipeline

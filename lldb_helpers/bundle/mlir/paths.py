@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from lldb_helpers.toolchain.mlir_command import option_name
+from lldb_helpers.toolchain.options import needs_note
 
 _VALUE = re.compile(r"""(?<=[=,{])[^\s=,{}()"']+(?=[\s,})]|$)""")  # of an option, or of a pass's
 _WRITES = re.compile(r".*(dump|output|export|write).*")
@@ -57,7 +58,7 @@ class Paths:
 
     def _needed(self, path: str) -> str:
         path = os.path.abspath(path)
-        self._note(f"repro.sh needs {path}, which is not in the bundle")
+        self._note(needs_note(path))
         return path
 
     def _note(self, note: str) -> None:

@@ -1,1 +1,1 @@
-"""Shrinks a bundle's module while it still fails."""
+"""Shrinks a bundle's module or source while it still fails."""

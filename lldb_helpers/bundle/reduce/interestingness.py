@@ -13,6 +13,7 @@ from typing import Callable, Optional
 
 from lldb_helpers.base.encoding import encode
 from lldb_helpers.base.errors import NoResult
+from lldb_helpers.bundle.folder import Manifest
 from lldb_helpers.bundle.reduce.saved_text import read_text
 from lldb_helpers.report.json_form import read_record, to_data
 from lldb_helpers.report.model import Report
@@ -21,7 +22,6 @@ from lldb_helpers.toolchain.same_failure import fails_alike, same_failure
 from lldb_helpers.toolchain.stderr import RUNAWAYS, PrintedFailure
 
 SITE_TRIALS = 3  # to learn where a crash is: a use of freed memory crashes now here, now there
-_FIRST_SECONDS = 300.0  # for the script on the whole module, which has not been timed yet
 _MIN_SECONDS = 10.0  # parallel jobs must not make a short compile look hung
 _MAX_JOBS = 8  # each holds a copy of the module, and most of their guesses are thrown away
 _COMMAND_NOT_FOUND = 127  # the shell's status
@@ -52,20 +52,17 @@ class InterestingnessTest:
             return False
         return same_failure(failure, self.failure) and failure.frame == self.failure.frame
 
-    def as_program(self, scratch: Path) -> Path:
-        """Return a program for llvm-reduce's --test, which runs `main` on its argument."""
-        return write_test_program(__name__, self, scratch)
-
 
 def write_test_program(
-    module: str, test: object, scratch: Path, arguments: Sequence[str] = (), first: str = ""
+    test: object, scratch: Path, arguments: Sequence[str] = (), first: str = ""
 ) -> Path:
-    """Return a program that runs the shell's lines `first`, and then a Python module's `main`.
+    """Return a program that runs the shell's lines `first`, then `main` of the test's module.
 
     Its arguments are the JSON of the dataclass `test`, then `arguments`, then the program's own.
     """
     settings = scratch / "test.json"
     settings.write_text(json.dumps(to_data(test)))
+    module = type(test).__module__
     package_parent = Path(__file__).parents[3]
     code = f"import sys; sys.path.insert(0, sys.argv[1]); import {module} as t; t.main()"
     # -I and -S leave out the user's settings and site-packages, which slow down each start.
@@ -88,12 +85,12 @@ def first_trial(
     report: Report,
     script: Path,
     module: Path,
-    hang_seconds: Optional[float],
+    manifest: Manifest,
     scratch: Path,
     is_reported: Callable[[Report, Optional[int], str], bool] = fails_alike,
 ) -> InterestingnessTest:
     """Return the test for the whole module's failure. Raise NoResult if it isn't the report's."""
-    ran = run_script(str(script), module, hang_seconds or _FIRST_SECONDS, scratch)
+    ran = run_script(str(script), module, manifest.run_seconds, scratch)
     failure = ran.failure
     if ran.status == _COMMAND_NOT_FOUND:
         raise NoResult(f"{script.name} can't run ({failure}); install that tool, or see the script")
@@ -102,7 +99,7 @@ def first_trial(
             f"{script.name} does not reproduce the failure (its result: {ran.outcome}), "
             "so there is nothing to reduce; see report.md"
         )
-    seconds = hang_seconds or max(_MIN_SECONDS, SLOWDOWN_MARGIN * ran.seconds)
+    seconds = manifest.seconds or max(_MIN_SECONDS, SLOWDOWN_MARGIN * ran.seconds)
     return InterestingnessTest(str(script), seconds, failure)
 
 

@@ -6,7 +6,7 @@ from lldb_helpers.base.terminal import one_line
 from lldb_helpers.bundle.folder import SCRIPT
 from lldb_helpers.bundle.reduce.reduction import Reduction, source_size
 from lldb_helpers.bundle.reduce.saved_text import script_line
-from lldb_helpers.report.text.words import short_at_name
+from lldb_helpers.report.text.words import counted, short_at_name
 
 _MAX_NAMES = 8  # a longer list tells no more than the count does
 _MAX_SOURCE_LINES = 30  # a screenful
@@ -15,9 +15,9 @@ _MAX_SOURCE_LINES = 30  # a screenful
 def reduction_text(reduction: Reduction) -> str:
     """Return the sizes, what is left and the next step, with no final newline."""
     sizes = f"{_size(reduction, reduction.reduced)} (from {_size(reduction, reduction.original)})"
-    lines = [f"{reduction.folder / reduction.text_file}: {sizes}"]
+    lines = [f"{reduction.text_file}: {sizes}"]
     lines += [f"  {line}" for line in _what_is_left(reduction)]
-    script = (reduction.folder / SCRIPT).absolute()
+    script = reduction.text_file.with_name(SCRIPT).absolute()
     lines.append(f"Next: {script_line(script, reduction.failing_file.absolute())}")
     return "\n".join(map(one_line, lines))
 
@@ -40,6 +40,5 @@ def _what_is_left(reduction: Reduction) -> list[str]:
 def _size(reduction: Reduction, module: str) -> str:
     if not reduction.functions_of:
         return source_size(module)
-    count = len(reduction.functions_of(module))
-    noun = "function" if count == 1 else "functions"
-    return f"{len(module.splitlines()):,} lines, {count:,} {noun}"
+    lines = counted(len(module.splitlines()), "line", commas=True)
+    return f"{lines}, {counted(len(reduction.functions_of(module)), 'function', commas=True)}"

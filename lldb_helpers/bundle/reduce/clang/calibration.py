@@ -19,7 +19,7 @@ def judge_for(
     report: Report, manifest: Manifest, script: Path, source: Path, scratch: Path
 ) -> Judge:
     """Return the judge for a bundle. Raise NoResult if its script does not fail as it says."""
-    test = first_trial(report, script, source, manifest.seconds, scratch, fails_alike_in_clang)
+    test = first_trial(report, script, source, manifest, scratch, fails_alike_in_clang)
     is_crash = test.failure.kind == PrintedKind.CRASH
     stderrs = []
     for _ in range(SITE_TRIALS if is_crash else 1):

@@ -14,10 +14,9 @@ from lldb_helpers.bundle.reduce.clang.crash_site import CrashSite
 from lldb_helpers.bundle.reduce.clang.validity import error_kinds, is_valid
 from lldb_helpers.bundle.reduce.interestingness import exit_on_signals, run_script
 from lldb_helpers.bundle.reduce.saved_text import read_text
-from lldb_helpers.platforms.signals import MEMORY_FAULTS
 from lldb_helpers.report.json_form import read_record
 from lldb_helpers.toolchain.run import Compiled
-from lldb_helpers.toolchain.same_failure import same_failure
+from lldb_helpers.toolchain.same_failure import is_same_signal, same_failure
 from lldb_helpers.toolchain.stderr import (
     SHELL_SIGNAL_BASE,
     PrintedFailure,
@@ -73,9 +72,8 @@ fi
             return False
         if self.failure.kind != PrintedKind.CRASH:
             return same_failure(failure, self.failure)
-        signals = {failure.signal, self.failure.signal}
-        is_same_signal = len(signals) == 1 or signals <= set(MEMORY_FAULTS)
-        return failure.kind == PrintedKind.CRASH and is_same_signal and self.site.matches(stderr)
+        is_alike = is_same_signal(failure.signal, self.failure.signal)
+        return failure.kind == PrintedKind.CRASH and is_alike and self.site.matches(stderr)
 
 
 def main() -> None:

@@ -8,72 +8,54 @@ from collections.abc import Callable
 from pathlib import Path
 
 from lldb_helpers.base.encoding import decode, encode
-from lldb_helpers.base.errors import HelperError, NoResult
-from lldb_helpers.base.files import check_writable
 from lldb_helpers.base.janitor import scratch_folder
 from lldb_helpers.base.progress import status
 from lldb_helpers.base.shell import our_command, shell_command
-from lldb_helpers.bundle.folder import MARKDOWN, SCRIPT, Manifest
+from lldb_helpers.bundle.folder import SCRIPT
 from lldb_helpers.bundle.markdown import with_reduced_source
 from lldb_helpers.bundle.reduce.clang.calibration import demands, judge_for
 from lldb_helpers.bundle.reduce.clang.judge import Judge
 from lldb_helpers.bundle.reduce.clang.reducers import find_reducer
 from lldb_helpers.bundle.reduce.clang.shrink import Shrinker
-from lldb_helpers.bundle.reduce.reduction import Reduction, source_size
+from lldb_helpers.bundle.reduce.job import Job
+from lldb_helpers.bundle.reduce.reduction import Reduction
 from lldb_helpers.bundle.reduce.saved_text import read_text
-from lldb_helpers.bundle.reduce.saving import ResultFile, update_markdown
-from lldb_helpers.report.model import Report
 
 # C-Vise gives its test's path to a shell unquoted, and makes a socket whose path must be short.
 _USABLE_TEMPORARY_FOLDER = re.compile(r"[\w./-]{1,40}", re.ASCII)
 
 
-def reduce_source(
-    folder: Path,
-    report: Report,
-    manifest: Manifest,
-    is_thorough: bool,
-    progress: Callable[[str], None],
-    moved_aside: Callable[[Path, Path], None],
-) -> Reduction:
-    """Write the smallest source found that fails alike into the bundle, even if interrupted."""
-    if not manifest.tool or not manifest.source:
-        raise NoResult(f"this bundle has no {SCRIPT}, so there is nothing to reduce; see report.md")
-    for name in (SCRIPT, manifest.source):
-        if not (folder / name).is_file():
-            raise HelperError(f"{folder / name} is missing; copy the whole bundle")
-    result = ResultFile(folder / manifest.reduced_source, moved_aside)
-    check_writable(str(result.path))
-    reducer = find_reducer(is_thorough)
-    original = read_text(folder / manifest.source)
+def reduce_source(job: Job) -> Reduction:
+    """Write the smallest source found that fails alike into the bundle."""
+    manifest, progress = job.manifest, job.progress
+    assert manifest.source
+    result = job.result_file(manifest.reduced_source)
+    reducer = find_reducer(job.is_thorough)
+    original = read_text(job.folder / manifest.source)
     is_usable = _USABLE_TEMPORARY_FOLDER.fullmatch(tempfile.gettempdir())
     with scratch_folder(None if is_usable else "/tmp") as scratch:
         source = Path(scratch, manifest.reduced_source)
         source.write_bytes(encode(original))
         with status(f"trying {SCRIPT} on the whole source"):
-            judge = judge_for(report, manifest, (folder / SCRIPT).absolute(), source, Path(scratch))
+            judge = judge_for(job.report, manifest, job.script, source, Path(scratch))
         for line in demands(judge):
             progress(line)
         _choose_start(source, original, result.path, judge, progress)
         shrinker = Shrinker(source, judge, progress, result.save)
         try:
-            shrinker.shrink(reducer)
+            with job.saving(result, lambda: shrinker.best):
+                shrinker.shrink(reducer)
         except (SystemExit, KeyboardInterrupt):
-            size = source_size(decode(shrinker.best))
-            progress(f"{result.path} is the smallest so far: {size}")
-            words = ["reduce", *(["--thorough"] if is_thorough else []), str(folder.absolute())]
-            progress(f"Next: {shell_command([our_command(), *words])}")
+            options = ["--thorough"] if job.is_thorough else []
+            again = [our_command(), "reduce", *options, str(job.folder.absolute())]
+            progress(f"Next: {shell_command(again)}")
             raise
         finally:
-            result.save(shrinker.best)
             reduced = decode(shrinker.best)
-            update_markdown(
-                folder / MARKDOWN,
-                lambda markdown: with_reduced_source(markdown, manifest, reduced),
-                result.path.name,
-                progress,
+            job.update_markdown(
+                lambda text: with_reduced_source(text, manifest, reduced), result.path.name
             )
-    return Reduction(folder, result.path, original, reduced, [], result.path.name, None)
+    return Reduction(result.path, result.path, original, reduced, [], None)
 
 
 def _choose_start(

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 from lldb_helpers.base.encoding import decode, encode
-from lldb_helpers.bundle.reduce.clang import judge as judge_module
 from lldb_helpers.bundle.reduce.clang.judge import Judge
 from lldb_helpers.bundle.reduce.clang.reducers import Reducer
 from lldb_helpers.bundle.reduce.clang.sweep import Sweep
@@ -68,7 +67,7 @@ class Shrinker:
         scratch = self._source.parent
         arguments = [str(self._accepted), self._source.name]
         first = self._judge.quick_refusal(self._source.name, scratch)
-        test = write_test_program(judge_module.__name__, self._judge, scratch, arguments, first)
+        test = write_test_program(self._judge, scratch, arguments, first)
         jobs = parallel_jobs(self._judge.failure)
         command = reducer.command(str(test), self._source.name, jobs, self._judge.seconds)
         log = scratch / "reducer.log"

@@ -55,7 +55,7 @@ def judge_for(report: Report, manifest: Manifest, script: Path, text: str, scrat
     """Return the judge for a bundle. Raise NoResult if its script does not fail as it says."""
     module = scratch / MLIR_MODULE
     module.write_bytes(encode(text))
-    test = first_trial(report, script, module, manifest.seconds, scratch, fails_as_reported)
+    test = first_trial(report, script, module, manifest, scratch, fails_as_reported)
     sites = set()
     if test.failure.signal:
         runs = (run_script(test.script, module, test.seconds, scratch) for _ in range(SITE_TRIALS))

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from lldb_helpers.bundle.reduce.mlir.edits import Module
 from lldb_helpers.bundle.reduce.mlir.judge import Judge
 from lldb_helpers.platforms.signals import MEMORY_FAULTS
+from lldb_helpers.report.text.words import short_at_name
 from lldb_helpers.toolchain.mlir_command import GENERIC_FORM
 
 _LOCATIONS = "--mlir-print-debuginfo"
@@ -53,7 +54,8 @@ class Shrinker:
             operation = self._module.operations[position]
             is_bystander = operation.is_function and operation.symbol != blamed
             if is_bystander and self._accept(self._module.without([operation])):
-                self._progress(f"without @{operation.symbol}, it faults elsewhere in the pass")
+                name = short_at_name(operation.symbol)
+                self._progress(f"without {name}, it faults elsewhere in the pass")
 
     def _adopt_form(self, form: Sequence[str]) -> bool:
         text = self._judge.printed(self.best, form)
