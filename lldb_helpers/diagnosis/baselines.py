@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from lldb_helpers.diagnosis.registry import SUBJECTS, CurrentUnit, current_unit
+from lldb_helpers.diagnosis.registry import SUBJECTS, SUBJECTS_BY_NAME, CurrentUnit, current_unit
 from lldb_helpers.llvm.stop import Stop
 from lldb_helpers.process.watch_state import state_of
 from lldb_helpers.report.text.words import at_name
@@ -16,15 +16,10 @@ from lldb_helpers.subjects.ir.subject import IrSubject
 from lldb_helpers.subjects.mir.objects import machine_function_at
 from lldb_helpers.subjects.mir.stage import Stage, stage_of
 from lldb_helpers.subjects.mir.subject import MirSubject
-from lldb_helpers.subjects.mlir.find import operations
-from lldb_helpers.subjects.mlir.functions import title_of
-from lldb_helpers.subjects.mlir.subject import MlirSubject
 from lldb_helpers.subjects.protocol import Subject, Unit
 
 LAST_DIFF = "the last `ir-diff`"
-_BY_NAME = {subject.name: subject for subject in SUBJECTS}
-_IR, _MIR = _BY_NAME[IrSubject.name], _BY_NAME[MirSubject.name]
-_MLIR = _BY_NAME[MlirSubject.name]
+_IR, _MIR = SUBJECTS_BY_NAME[IrSubject.name], SUBJECTS_BY_NAME[MirSubject.name]
 
 
 @dataclass
@@ -49,7 +44,7 @@ class Baseline:
             return ""
         if self.subject is _MIR and not machine_function_at(stop.compiler.memory, self.address):
             return ""  # it has no block until instruction selection
-        if self.subject is _MLIR and not operations(stop.compiler).identify(self.address):
+        if not self.subject.title(stop, Unit(self.address)):
             return ""
         return self.subject.print(stop, Unit(self.address)).text
 
@@ -80,14 +75,15 @@ def _name(ir: IR | None, function: int) -> str:
     return at_name(ir.name(listed)) if ir and listed else "the function"
 
 
-def _baseline(stop: Stop, subject: Subject, address: int, since: str) -> Baseline:
+def new_baseline(stop: Stop, subject: Subject, address: int, since: str) -> Baseline:
+    """Return the text that one of the subject's units has now."""
     ir = find_ir(stop.compiler, address)
     if subject is _MIR:
         title = f"the machine code of {_name(ir, stop.compiler.memory.word_or_zero(address))}"
-    elif subject is _MLIR and (operation := operations(stop.compiler).identify(address)):
-        title = title_of(stop.compiler, operation)
-    else:
+    elif subject is _IR:
         title = "the module" if ir and ir.is_module(address) else _name(ir, address)
+    else:
+        title = subject.title(stop, Unit(address)) or "the function"
     baseline = Baseline(subject, address, title, since)
     baseline.text = baseline.text_now(stop)
     return baseline
@@ -96,13 +92,8 @@ def _baseline(stop: Stop, subject: Subject, address: int, since: str) -> Baselin
 def baselines_for_pass(stop: Stop, unit: PassUnit, since: str) -> list[Baseline]:
     """Return the text of what a pass is about to work on."""
     if unit.kind is UnitKind.MACHINE_FUNCTION:
-        return [_baseline(stop, _MIR, unit.address, since)]
-    return [_baseline(stop, _IR, each, since) for each in unit.functions or [unit.module]]
-
-
-def baseline_of_operation(stop: Stop, address: int, since: str) -> Baseline:
-    """Return the text of one of MLIR's operations."""
-    return _baseline(stop, _MLIR, address, since)
+        return [new_baseline(stop, _MIR, unit.address, since)]
+    return [new_baseline(stop, _IR, each, since) for each in unit.functions or [unit.module]]
 
 
 def _in_play(stop: Stop, kept: list[Baseline]) -> Iterator[Baseline]:
@@ -128,6 +119,6 @@ def remember_current(stop: Stop) -> Baseline | None:
     current = CurrentUnit(_MIR, machine_code[0]) if machine_code else current_unit(stop)
     if not current:
         return None
-    baseline = _baseline(stop, current.subject, current.unit.address, LAST_DIFF)
+    baseline = new_baseline(stop, current.subject, current.unit.address, LAST_DIFF)
     _baselines_of(stop).kept.append(baseline)
     return baseline

@@ -64,6 +64,24 @@ def _add_mlir(compiler: Compiler, work: Work, capture: ProcessCapture) -> None:
     capture.warnings += about_the_bundle
 
 
+def _add_llvm_ir(compiler: Compiler, report: Report, capture: ProcessCapture) -> None:
+    ir = find_ir(compiler)
+    name = report.function.name if report.function else None
+    home = _home_of(compiler, ir, name) if ir else None
+    if not ir or not home:
+        return
+    if home.function and (target := find_target(compiler, home.function.address)):
+        capture.triple, capture.cpu, capture.features = target
+    with compiler.warnings_apart() as about_the_bundle:
+        listing = print_module(compiler, ir, home.module)
+        capture.module = listing.text
+        if listing.is_complete and report.kind == Kind.VERIFIER and compiler.engine.works_on_copy:
+            capture.bitcode = _bitcode(compiler, ir, home.module)
+    capture.warnings = about_the_bundle
+    if not compiler.engine.can_call:
+        capture.warnings.append("the module can't be printed without replay or the emulator")
+
+
 def capture_process(stop: Stop, report: Report) -> ProcessCapture:
     """Return the input that the report is about, and how the compiler was started."""
     compiler = stop.compiler
@@ -79,19 +97,5 @@ def capture_process(stop: Stop, report: Report) -> ProcessCapture:
     is_half_built = report.function is not None and report.function.language == Language.LLVM_IR
     if report.phase not in (None, Phase.CODEGEN) and not is_half_built:
         return capture  # the module has only the functions that came before
-    ir = find_ir(compiler)
-    name = report.function.name if report.function else None
-    home = _home_of(compiler, ir, name) if ir else None
-    if not ir or not home:
-        return capture
-    if home.function and (target := find_target(compiler, home.function.address)):
-        capture.triple, capture.cpu, capture.features = target
-    with compiler.warnings_apart() as about_the_bundle:
-        listing = print_module(compiler, ir, home.module)
-        capture.module = listing.text
-        if listing.is_complete and report.kind == Kind.VERIFIER and compiler.engine.works_on_copy:
-            capture.bitcode = _bitcode(compiler, ir, home.module)
-    capture.warnings = about_the_bundle
-    if not compiler.engine.can_call:
-        capture.warnings.append("the module can't be printed without replay or the emulator")
+    _add_llvm_ir(compiler, report, capture)
     return capture

@@ -32,6 +32,7 @@ SUBJECTS: tuple[Subject, ...] = (
     BitcodeSubject(),
     SwiftRuntimeSubject(),
 )
+SUBJECTS_BY_NAME = {subject.name: subject for subject in SUBJECTS}
 
 
 def subjects_at(stop: Stop) -> list[Subject]:

@@ -7,14 +7,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from lldb_helpers.base.cxx_names import shorten
+from lldb_helpers.diagnosis.registry import SUBJECTS
 from lldb_helpers.llvm.demangling import demangled
 from lldb_helpers.llvm.stop import Stop
 from lldb_helpers.subjects.ir.current_function import find_culprit, modules
 from lldb_helpers.subjects.ir.find import find_ir
 from lldb_helpers.subjects.ir.objects import IR
-from lldb_helpers.subjects.mlir.find import operations
-from lldb_helpers.subjects.mlir.in_frames import current_work
-from lldb_helpers.subjects.mlir.passes import pass_names
 
 MAX_COUNTED = 20_000  # instructions; any more are simply many, and slow to walk
 # After the program's arguments, a front end's first few entries name the declaration that it is
@@ -69,19 +67,17 @@ def _in_pass(stop: Stop) -> Sample:
     return Sample(Work(pass_name), instructions=size)
 
 
-def _in_mlir_pass(stop: Stop) -> Sample | None:
-    compiler, work = stop.compiler, current_work(stop)
-    names = pass_names(compiler, work.passes) if work else []
-    if not work or not names:
-        return None
-    # An operation in the frames may be left over, which would pass for progress.
-    function = work.function if work.evidence.is_proof else None
-    counted = itertools.islice(operations(compiler).walk(work.scope), MAX_COUNTED)
-    return Sample(
-        Work(names[0].argument, function.name if function else None),
-        instructions=sum(1 for _ in counted),
-        demangled=demangled(compiler, function.name) if function else None,
-    )
+def _outside_llvms_passes(stop: Stop) -> Sample:
+    compiler = stop.compiler
+    for subject in SUBJECTS:
+        if running := subject.own_pass(stop):
+            return Sample(
+                Work(running.name, running.function),
+                instructions=sum(1 for _ in itertools.islice(running.contents, MAX_COUNTED)),
+                demangled=running.function and demangled(compiler, running.function),
+            )
+    outer = compiler.entries[::-1][_OUTER_ENTRIES]
+    return Sample(Work(stack_entries=tuple(stop.entry_texts(outer))))
 
 
 def _blocking_call(stop: Stop) -> str:
@@ -98,13 +94,8 @@ def take_sample(stop: Stop, cpu_seconds: float, is_waiting: bool) -> Sample:
     """Return what the thread is working on."""
     sample = Sample(Work())
     with stop.compiler.optional_part():  # the IR may be half-way through a change
-        if stop.running.name or stop.running.managers:
-            sample = _in_pass(stop)
-        elif in_mlir := _in_mlir_pass(stop):
-            sample = in_mlir
-        else:
-            outer = stop.compiler.entries[::-1][_OUTER_ENTRIES]
-            sample = Sample(Work(stack_entries=tuple(stop.entry_texts(outer))))
+        is_in_pass = stop.running.name or stop.running.managers
+        sample = _in_pass(stop) if is_in_pass else _outside_llvms_passes(stop)
     named = (frame.symbol for frame in stop.running.frames if not frame.in_c_library)
     return sample._replace(
         cpu_seconds=cpu_seconds,

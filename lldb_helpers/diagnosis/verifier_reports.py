@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from lldb_helpers.diagnosis.assemble import assemble
+from lldb_helpers.diagnosis.registry import SUBJECTS
 from lldb_helpers.llvm.stop import Outline, Stop
 from lldb_helpers.report.kinds import Kind
 from lldb_helpers.report.model import Report
 from lldb_helpers.subjects.ir.broken_ir import verify_current_module
 from lldb_helpers.subjects.ir.failing_check import failing_check
-from lldb_helpers.subjects.mlir.broken import verify_current_operation
 from lldb_helpers.subjects.protocol import Contribution
 
 
@@ -20,9 +20,9 @@ def _report(stop: Stop, outline: Outline, answer: Contribution) -> Report:
 
 def verifier_report(stop: Stop) -> Report:
     """Return what the verifier says of the thread's module now, whatever it stopped for."""
-    if in_mlir := verify_current_operation(stop):
-        return _report(stop, Outline(Kind.MLIR_VERIFIER, None), in_mlir)
-    return _report(stop, Outline(Kind.VERIFIER, None), verify_current_module(stop))
+    own_answers = filter(None, (subject.verify_module(stop) for subject in SUBJECTS))
+    answer = next(own_answers, None) or verify_current_module(stop)
+    return _report(stop, Outline(Kind.VERIFIER, None), answer)
 
 
 def failing_check_report(stop: Stop) -> Report:

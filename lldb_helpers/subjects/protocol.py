@@ -6,7 +6,7 @@ A subject returns values. It never touches the Report, and never says how sure i
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -37,6 +37,7 @@ class Listing(NamedTuple):
 
 
 NOT_PRINTED = Listing(None, is_complete=False)
+NO_FUNCTION = "no function is in play here; try `ir-dump @NAME` or `ir-dump --module`"
 
 
 class Verdict(NamedTuple):
@@ -44,6 +45,22 @@ class Verdict(NamedTuple):
 
     findings: list[Finding]
     finished: bool  # if not, there may be more
+
+
+class Wanted(NamedTuple):
+    """What a user asks `ir-dump` for."""
+
+    what: str | None  # a name, a variable or an address
+    whole_module: bool
+    language: Language | None  # if no other will do
+
+
+class OwnPass(NamedTuple):
+    """A running pass that is not one of LLVM's managers'."""
+
+    name: str
+    function: str | None  # only if that is proved
+    contents: Iterator[object]  # the instructions of what it is on, to be counted
 
 
 class Claim(NamedTuple):
@@ -99,6 +116,7 @@ class Subject(ABC):
     language: Language | None = None
     # Where `crash-catch` must stop, because the evidence is gone by the time of the fatal error.
     stops: Sequence[Routine] = ()
+    verifier_stops: Sequence[Routine] = ()  # those of them at which `verifier-culprit` stops too
 
     def is_failing(self, hit: Hit) -> bool:
         """Return whether `hit`, which may be at one of `stops`, is a failure of this subject's."""
@@ -116,20 +134,36 @@ class Subject(ABC):
         """Return the units that the selected frame is working on, the best attested first."""
         return []
 
+    def why_no_unit(self, stop: Stop) -> str | None:
+        """Return the error for a stop in its own work at which `find` gives nothing."""
+        return None
+
     def units_by_name(self, stop: Stop) -> Mapping[str, Unit]:
         """Return the current unit and the rest of its module, in a front end's own language."""
         return {}
+
+    def title(self, stop: Stop, unit: Unit) -> str | None:
+        """Return the words for a unit in a sentence, or None if it is known to be gone."""
+        return "the function"
 
     def print(self, stop: Stop, unit: Unit) -> Listing:
         """Return a unit's text."""
         return NOT_PRINTED
 
-    def print_module(self, stop: Stop) -> Listing | None:
-        """Return the text of the current unit's module, if that can be had as a whole."""
+    def print_wanted(self, stop: Stop, wanted: Wanted) -> Listing | None:
+        """Return what is wanted; None if it is to be sought in `units_by_name` or in LLVM IR."""
         return None
 
     def verify(self, stop: Stop, unit: Unit) -> Verdict | None:
         """Return what the verifier says of a unit, or None if none applies at this stop."""
+        return None
+
+    def verify_module(self, stop: Stop) -> Contribution | None:
+        """Return all that its own verifier rejects now, if that and not LLVM's applies."""
+        return None
+
+    def own_pass(self, stop: Stop) -> OwnPass | None:
+        """Return the pass that its own manager is running, for a sample of a hang."""
         return None
 
     @abstractmethod

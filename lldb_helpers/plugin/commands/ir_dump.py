@@ -25,22 +25,13 @@ import argparse
 import os
 
 from lldb_helpers.api.session import Session
-from lldb_helpers.base.errors import HelperError
 from lldb_helpers.base.files import write_text
 from lldb_helpers.base.terminal import escape, one_line
-from lldb_helpers.diagnosis.front_end import print_front_end_function, print_front_end_module
-from lldb_helpers.llvm.stop import Stop
+from lldb_helpers.diagnosis.lookup import no_unit_error, print_wanted
 from lldb_helpers.plugin.invocation import Invocation
-from lldb_helpers.report.kinds import Confidence
+from lldb_helpers.report.kinds import Confidence, Language
 from lldb_helpers.report.sdnodes import with_marks
-from lldb_helpers.subjects.clang.lookup import print_ast
-from lldb_helpers.subjects.clang.phase import front_end_phase
-from lldb_helpers.subjects.ir.find import require_ir
-from lldb_helpers.subjects.ir.lookup import named_value, print_named, selected_module
-from lldb_helpers.subjects.ir.printing import print_module
-from lldb_helpers.subjects.mlir.in_frames import mlir_work
-from lldb_helpers.subjects.mlir.lookup import print_named_operation
-from lldb_helpers.subjects.protocol import Listing
+from lldb_helpers.subjects.protocol import Listing, Wanted
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -56,11 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _current_function(invocation: Invocation, session: Session) -> Listing:
     current = session.current_unit()
     if not current:
-        if front_end_phase(session.stop):
-            raise HelperError("no declaration is in play here; try `ir-dump --module`")
-        if not mlir_work(session.stop):
-            require_ir(session.stop.compiler)  # says so if there is not even a module
-        raise HelperError("no function is in play here; try `ir-dump @NAME` or `ir-dump --module`")
+        raise no_unit_error(session.stop)
     subject, unit = current
     if unit.evidence:
         confidence, evidence = session.rate(unit.evidence)
@@ -69,26 +56,12 @@ def _current_function(invocation: Invocation, session: Session) -> Listing:
     return subject.print(session.stop, unit)
 
 
-def _named(stop: Stop, what: str | None, whole_module: bool, only_ast: bool) -> Listing:
-    if ast := print_ast(stop, what, whole_module, only_ast):
-        return ast
-    if what and not whole_module:
-        if what.startswith("@"):
-            in_front_end = print_front_end_function(stop, what[1:])
-        else:
-            in_front_end = print_named_operation(stop, what)
-        return in_front_end or print_named(stop, what)
-    if not what and (in_front_end := print_front_end_module(stop)):
-        return in_front_end
-    value = named_value(stop, what) if what else selected_module(stop)
-    return print_module(stop.compiler, require_ir(stop.compiler), value.module)
-
-
 def run(invocation: Invocation, args: argparse.Namespace) -> None:
     """Print the IR, or write it to a file."""
     with invocation.session() as session:
         if args.what or args.module or args.ast:
-            text, _, marks = _named(session.stop, args.what, args.module, args.ast)
+            wanted = Wanted(args.what, args.module, Language.CLANG_AST if args.ast else None)
+            text, _, marks = print_wanted(session.stop, wanted)
         else:
             text, _, marks = _current_function(invocation, session)
     if text is None:

@@ -11,7 +11,6 @@ from lldb_helpers.plugin.watches.breakpoints import OURS, Resolver, arm, named
 from lldb_helpers.plugin.watches.verifier_checks import VerifierCheck, is_new_failure
 from lldb_helpers.process.hit import Hit
 from lldb_helpers.report.kinds import Kind
-from lldb_helpers.subjects.mlir.subject import MlirSubject
 
 FATAL_ERROR = f"{OURS}_fatal"
 OTHER_FAILURES = f"{OURS}_failures"
@@ -42,10 +41,10 @@ class SubjectStops(Resolver):
     routines = tuple(routine for subject in SUBJECTS for routine in subject.stops)
 
 
-class MlirErrors(Resolver):
-    """MLIR's errors, among which are its verifier's"""
+class VerifierErrors(Resolver):
+    """errors among which are those of another verifier, such as MLIR's"""
 
-    routines = MlirSubject.stops
+    routines = tuple(routine for subject in SUBJECTS for routine in subject.verifier_stops)
 
 
 def is_subject_failure(frame: lldb.SBFrame, _location: object, _dict: object) -> bool:
@@ -71,7 +70,7 @@ def arm_verifier(target: lldb.SBTarget) -> None:
     arm(target, VERIFIER, VerifierCheck, is_new_failure)
     arm(target, FATAL_ERROR, FatalError, is_sink)
     if not named(target, SUBJECT_STOPS):
-        arm(target, SUBJECT_STOPS, MlirErrors, is_subject_failure)
+        arm(target, SUBJECT_STOPS, VerifierErrors, is_subject_failure)
 
 
 def arm_all(target: lldb.SBTarget) -> None:

@@ -21,8 +21,9 @@ from lldb_helpers.diagnosis.baselines import (
     Baseline,
     Baselines,
     ThreadBaselines,
-    baseline_of_operation,
+    new_baseline,
 )
+from lldb_helpers.diagnosis.registry import SUBJECTS_BY_NAME
 from lldb_helpers.engines.protocol import STREAM
 from lldb_helpers.llvm.compiler import Compiler
 from lldb_helpers.plugin.watches import onward, stop_hook
@@ -34,8 +35,10 @@ from lldb_helpers.subjects.mlir.functions import function_around, function_named
 from lldb_helpers.subjects.mlir.objects import Operations
 from lldb_helpers.subjects.mlir.passes import pass_name, run_method
 from lldb_helpers.subjects.mlir.routines import PRINT_PIPELINE
+from lldb_helpers.subjects.mlir.subject import MlirSubject
 
 _NEAR_FRAMES = 16  # the caller is this near, past any inlined frames
+_MLIR = SUBJECTS_BY_NAME[MlirSubject.name]
 _WORD_OF_PIPELINE = re.compile(r"[\w-]+")
 
 
@@ -99,7 +102,7 @@ def _at_method(frame: lldb.SBFrame, address: int, requests: Sequence[Request]) -
         unit = title_of(compiler, scope)
         if function and not scope.is_within(watched):
             unit += f" with {title_of(compiler, watched)}"
-        baseline = baseline_of_operation(session.stop, watched.address, f"the start of {name}")
+        baseline = new_baseline(session.stop, _MLIR, watched.address, f"the start of {name}")
     at_entry = dataclasses.replace(baseline)  # `ir-diff` moves the other on
 
     def started(arrived: lldb.SBFrame) -> bool:

@@ -8,7 +8,7 @@ import lldb
 
 from lldb_helpers.api.session import Session
 from lldb_helpers.base.errors import HelperError
-from lldb_helpers.diagnosis.registry import SUBJECTS, failing_subject
+from lldb_helpers.diagnosis.registry import SUBJECTS_BY_NAME, failing_subject
 from lldb_helpers.llvm.failure import classify
 from lldb_helpers.plugin.worker.answer import answer_at
 from lldb_helpers.plugin.worker.channel import Channel
@@ -37,7 +37,7 @@ def attach(debugger: lldb.SBDebugger, pid: int, remedy: str = _ALLOW_PTRACE) -> 
 
 def ends_earlier_failure(subject_name: str | None, thread: lldb.SBThread) -> bool:
     """Return whether the thread's failure only passes on one that the named subject has seen."""
-    subject = next((subject for subject in SUBJECTS if subject.name == subject_name), None)
+    subject = SUBJECTS_BY_NAME.get(subject_name or "")
     if not subject:
         return False
     with Session.at(thread.GetFrameAtIndex(0), may_run_code=False) as session:

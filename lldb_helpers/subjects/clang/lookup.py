@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from lldb_helpers.base.errors import HelperError
 from lldb_helpers.llvm.stop import Stop
 from lldb_helpers.process.variables import address_of, classes_of, lookup, parse_address
-from lldb_helpers.report.kinds import Phase
+from lldb_helpers.report.kinds import Language, Phase
 from lldb_helpers.subjects.clang.classes import holds_qual_type, is_of_clang
 from lldb_helpers.subjects.clang.codegen import function_being_emitted
 from lldb_helpers.subjects.clang.declarations import CLASSES, OWNERS, SCOPES, TEMPLATES, Declaration
@@ -18,7 +18,7 @@ from lldb_helpers.subjects.clang.phase import front_end_phase
 from lldb_helpers.subjects.clang.printing import dump, dump_declaration, dump_type, listing_of
 from lldb_helpers.subjects.clang.work import current_work
 from lldb_helpers.subjects.ir.lookup import named_value
-from lldb_helpers.subjects.protocol import Listing
+from lldb_helpers.subjects.protocol import Listing, Wanted
 
 _SEARCH_SECONDS = 20.0
 
@@ -118,11 +118,13 @@ def _is_only_in_ast(stop: Stop, what: str | None) -> bool:
     return False
 
 
-def print_ast(stop: Stop, what: str | None, whole_unit: bool, only_ast: bool) -> Listing | None:
+def print_ast(stop: Stop, wanted: Wanted) -> Listing | None:
     """Return what `ir-dump` is asked for; None if it is to be sought in another language.
 
-    Names and the module mean the AST's unless CodeGen is at work, or `only_ast` says so.
+    Names and the module mean the AST's unless CodeGen is at work, or only the AST will do.
     """
+    what, whole_unit, language = wanted
+    only_ast = language == Language.CLANG_AST
     phase = front_end_phase(stop)
     if not phase and not only_ast:
         return None

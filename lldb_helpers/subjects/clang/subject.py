@@ -9,7 +9,7 @@ from lldb_helpers.subjects.clang import records
 from lldb_helpers.subjects.clang.checks import running_check, running_checker
 from lldb_helpers.subjects.clang.codegen import function_being_emitted
 from lldb_helpers.subjects.clang.locations import is_precompiled
-from lldb_helpers.subjects.clang.lookup import print_current_declaration
+from lldb_helpers.subjects.clang.lookup import print_ast, print_current_declaration
 from lldb_helpers.subjects.clang.names import full_name
 from lldb_helpers.subjects.clang.nodes import find_nodes
 from lldb_helpers.subjects.clang.phase import front_end_phase
@@ -17,9 +17,18 @@ from lldb_helpers.subjects.clang.routines import DECL_KIND_NAME
 from lldb_helpers.subjects.clang.work import current_work
 from lldb_helpers.subjects.evidence import Basis, Evidence
 from lldb_helpers.subjects.ir.records import claim_function_at
-from lldb_helpers.subjects.protocol import Claim, Contribution, FrontEnd, Listing, Subject, Unit
+from lldb_helpers.subjects.protocol import (
+    Claim,
+    Contribution,
+    FrontEnd,
+    Listing,
+    Subject,
+    Unit,
+    Wanted,
+)
 
 _BEING_EMITTED = Evidence(Basis.HINT, "CodeGen has not finished it")
+_NO_DECLARATION = "no declaration is in play here; try `ir-dump --module`"
 
 
 def _running(stop: Stop, phase: Phase) -> PassName:
@@ -81,9 +90,17 @@ class ClangSubject(Subject):
             return []
         return [Unit(work.declaration.innermost.address, work.evidence)]
 
+    def why_no_unit(self, stop: Stop) -> str | None:
+        """Return the error for a front end that is between declarations."""
+        return _NO_DECLARATION if front_end_phase(stop) else None
+
     def print(self, stop: Stop, unit: Unit) -> Listing:
         """Return the declaration's AST, and the line of the node in play."""
         return print_current_declaration(stop)
+
+    def print_wanted(self, stop: Stop, wanted: Wanted) -> Listing | None:
+        """Return the AST of a name, a variable, an address or the translation unit."""
+        return print_ast(stop, wanted)
 
     def explain(self, stop: Stop) -> Contribution | None:
         """Return the phase, the declaration, the source line, the node and the instantiations."""

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from lldb_helpers.base.errors import HelperError
-from lldb_helpers.llvm.stop import Stop
+from lldb_helpers.llvm.stop import Outline, Stop
+from lldb_helpers.report.kinds import Kind
 from lldb_helpers.subjects.evidence import Basis, Evidence
 from lldb_helpers.subjects.mlir import records
 from lldb_helpers.subjects.mlir.in_frames import Work, mlir_work
@@ -29,13 +30,13 @@ def rejected(stop: Stop, work: Work) -> Contribution:
     broken = list(claims.values())
     first = diagnostics[0] if diagnostics else None
     is_in_function = first is not None and records.function_of(compiler, first) is not None
+    operation = first.operation if first else None
     return Contribution(
+        outline=Outline(Kind.MLIR_VERIFIER, None),
         culprit=broken.pop(0) if is_in_function else None,
         other_culprits=broken,
         findings=[records.finding_of(compiler, diagnostic) for diagnostic in diagnostics],
-        operation=records.operation_record(compiler, first.operation)
-        if first and first.operation
-        else None,
+        operation=records.operation_record(compiler, operation) if operation else None,
     )
 
 

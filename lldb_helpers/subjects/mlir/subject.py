@@ -10,7 +10,7 @@ from lldb_helpers.process.hit import Hit
 from lldb_helpers.process.snapshot import Snapshot
 from lldb_helpers.report.kinds import CRASH_KINDS, Kind, Language
 from lldb_helpers.subjects.mlir import records
-from lldb_helpers.subjects.mlir.broken import rejected
+from lldb_helpers.subjects.mlir.broken import rejected, verify_current_operation
 from lldb_helpers.subjects.mlir.failed_verifier import (
     is_at_error,
     is_crash_in_clean_up,
@@ -19,6 +19,7 @@ from lldb_helpers.subjects.mlir.failed_verifier import (
 from lldb_helpers.subjects.mlir.find import operations
 from lldb_helpers.subjects.mlir.functions import functions_in, title_of
 from lldb_helpers.subjects.mlir.in_frames import Work, current_work, mlir_work
+from lldb_helpers.subjects.mlir.lookup import print_named_operation
 from lldb_helpers.subjects.mlir.module_text import print_module
 from lldb_helpers.subjects.mlir.operands import MAX_LOST_OPERANDS, lost_operands
 from lldb_helpers.subjects.mlir.passes import PassName, pass_names
@@ -26,13 +27,16 @@ from lldb_helpers.subjects.mlir.printing import print_whole
 from lldb_helpers.subjects.mlir.routines import ERROR_STOPS, PRINT_OPERATION
 from lldb_helpers.subjects.mlir.verifier import Diagnostic, verify
 from lldb_helpers.subjects.protocol import (
+    NO_FUNCTION,
     NOT_PRINTED,
     Claim,
     Contribution,
     Listing,
+    OwnPass,
     Subject,
     Unit,
     Verdict,
+    Wanted,
 )
 
 
@@ -93,7 +97,7 @@ class MlirSubject(Subject):
 
     name = "mlir"
     language = Language.MLIR
-    stops = ERROR_STOPS
+    stops = verifier_stops = ERROR_STOPS
 
     def is_failing(self, hit: Hit) -> bool:
         """Return whether the error is the verifier's, after a pass. Any other is the user's."""
@@ -113,13 +117,24 @@ class MlirSubject(Subject):
             return []
         return [Unit(work.function.operation.address, work.evidence)]
 
+    def why_no_unit(self, stop: Stop) -> str | None:
+        """Return the error for a pass that is on no one function."""
+        return NO_FUNCTION if mlir_work(stop) else None
+
     def units_by_name(self, stop: Stop) -> dict[str, Unit]:
         """Return the module's functions. Of several with one name, the current one counts."""
         work = mlir_work(stop)
         if not work:
             return {}
-        functions = [*functions_in(stop.compiler, work.root), *filter(None, [work.function])]
+        functions = functions_in(stop.compiler, work.root)
+        if work.function:
+            functions.append(work.function)
         return {function.name: Unit(function.operation.address) for function in functions}
+
+    def title(self, stop: Stop, unit: Unit) -> str | None:
+        """Return words such as `@f` or `the module`, or None if no block lists it."""
+        operation = operations(stop.compiler).identify(unit.address)
+        return title_of(stop.compiler, operation) if operation else None
 
     def print(self, stop: Stop, unit: Unit) -> Listing:
         """Return the function as MLIR prints it, and the line of the operation in play."""
@@ -132,12 +147,14 @@ class MlirSubject(Subject):
         line = print_whole(compiler, operation).line_of(in_play) if in_play else None
         return listing._replace(marks=[line] if line else [])
 
-    def print_module(self, stop: Stop) -> Listing | None:
-        """Return the root, with the generic form only for the functions that need it."""
-        compiler, work = stop.compiler, mlir_work(stop)
-        if not work:
+    def print_wanted(self, stop: Stop, wanted: Wanted) -> Listing | None:
+        """Return the root, or the operation of a variable or an address."""
+        if not wanted.what:
+            work = mlir_work(stop)
+            return print_module(stop.compiler, work.root) if work else None
+        if wanted.whole_module or wanted.what.startswith("@"):
             return None
-        return print_module(compiler, work.root)
+        return print_named_operation(stop, wanted.what)
 
     def verify(self, stop: Stop, unit: Unit) -> Verdict | None:
         """Return what `mlir::verify` says of the function."""
@@ -147,6 +164,20 @@ class MlirSubject(Subject):
             return None
         diagnostics, problem = verify(compiler, operation)
         return Verdict([records.finding_of(compiler, each) for each in diagnostics], not problem)
+
+    def verify_module(self, stop: Stop) -> Contribution | None:
+        """Return what `mlir::verify` rejects in the operation that the pass is on."""
+        return verify_current_operation(stop)
+
+    def own_pass(self, stop: Stop) -> OwnPass | None:
+        """Return the innermost pass, with its operations."""
+        compiler, work = stop.compiler, current_work(stop)
+        names = pass_names(compiler, work.passes) if work else []
+        if not work or not names:
+            return None
+        # An operation in the frames may be left over, which would pass for progress.
+        function = work.function.name if work.function and work.evidence.is_proof else None
+        return OwnPass(names[0].argument, function, operations(compiler).walk(work.scope))
 
     def explain(self, stop: Stop) -> Contribution | None:
         """Return the passes, the pattern and the operation, or what the verifier has rejected."""
