@@ -18,8 +18,13 @@ from lldb_helpers.base.ir_names import unescape
 from lldb_helpers.base.terminal import one_line
 from lldb_helpers.plugin.invocation import Invocation
 from lldb_helpers.plugin.launch import allow_launch
-from lldb_helpers.plugin.watches import passes, stop_hook
-from lldb_helpers.plugin.watches.pass_stops import Request
+from lldb_helpers.plugin.watches import passes, pipelines, stop_hook
+from lldb_helpers.plugin.watches.pass_requests import Request, requests
+
+_SEEMS_STRIPPED = (
+    "nothing that is loaded so far has the symbols of a pass manager; "
+    "a library may bring them, but if the compiler is stripped, use a copy that isn't"
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,12 +46,10 @@ def _request(args: argparse.Namespace) -> Request:
 
 
 def _remove(invocation: Invocation, args: argparse.Namespace) -> None:
-    listed = passes.requests(invocation.target)
+    listed = requests(invocation.target)
     if args.name:
         only = _request(args)
-        listed = [each for each in listed if each.name == only.name]
-        listed = [each for each in listed if only.function in (None, each.function)]
-        listed = [each for each in listed if each.after or not only.after]
+        listed = [each for each in listed if only.covers(each)]
         if not listed:
             raise HelperError("there is no such stop; `pass-break` lists them")
     lines = [one_line(f"No longer stopping {request}.") for request in listed]
@@ -63,16 +66,11 @@ def _add(invocation: Invocation, request: Request) -> None:
     invocation.print(one_line(f"Stopping {request}."))
     if invocation.has_process:
         with invocation.session(may_run_code=False) as session:
-            if note := passes.place_now(session.stop.compiler, request.name):
+            if note := pipelines.place_now(session.stop.compiler, request.name):
                 invocation.print(one_line(note))
         invocation.print_warnings(session.warnings)
     if passes.seems_stripped(invocation.target):
-        invocation.print_warnings(
-            [
-                "nothing that is loaded so far has the symbols of a pass manager; "
-                "a library may bring them, but if the compiler is stripped, use a copy that isn't"
-            ]
-        )
+        invocation.print_warnings([_SEEMS_STRIPPED])
 
 
 def run(invocation: Invocation, args: argparse.Namespace) -> None:
@@ -84,5 +82,5 @@ def run(invocation: Invocation, args: argparse.Namespace) -> None:
     elif args.after:
         raise HelperError("--after needs a pass; see `help pass-break`")
     else:
-        lines = [one_line(f"Stopping {each}.") for each in passes.requests(invocation.target)]
+        lines = [one_line(f"Stopping {each}.") for each in requests(invocation.target)]
         invocation.print_lines(lines or ["There are no stops at passes; see `help pass-break`."])

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
 import lldb
 
 from lldb_helpers.api.session import Session
@@ -15,6 +13,7 @@ from lldb_helpers.llvm.stop import Stop
 from lldb_helpers.plugin.invocation import uses_colour
 from lldb_helpers.plugin.watches import breakpoints, scopes, stop_hook
 from lldb_helpers.plugin.watches.scopes import PassRun, Scope
+from lldb_helpers.plugin.watches.words import frame_words
 from lldb_helpers.process.hit import Hit
 from lldb_helpers.process.stack import Frame
 from lldb_helpers.process.variables import object_address, variables
@@ -102,6 +101,7 @@ def watch_now(stop: Stop, lists: list[WorklistLocation]) -> list[str]:
     return outcomes
 
 
+@stop_hook.stopping_at_errors
 def on_entry(frame: lldb.SBFrame, _location: object, _dict: object) -> bool:
     """Open a scope for this run of SROA, and never stop."""
     known = scopes.scopes_of(frame.GetThread())
@@ -113,6 +113,7 @@ def on_entry(frame: lldb.SBFrame, _location: object, _dict: object) -> bool:
     return False
 
 
+@stop_hook.stopping_at_errors
 def on_return(frame: lldb.SBFrame, _location: object, _dict: object) -> bool:
     """Close the scopes that have ended, and never stop."""
     scopes.scopes_around(frame)
@@ -152,11 +153,6 @@ def _has_gone_out_of_scope(location: WorklistLocation, frames: list[Frame]) -> b
     return False
 
 
-def _place(frame: Frame) -> str:
-    where = os.path.basename(frame.source or "") or frame.location.module_and_offset
-    return f"{shorten(frame.symbol) or 'a function with no symbol'} ({where})"
-
-
 def _instruction_text(compiler: Compiler, address: int) -> str | None:
     if text := value_text(compiler, address, context_values(compiler, address).module):
         return text
@@ -171,7 +167,7 @@ def _announce(session: Session, location: WorklistLocation, erased: int) -> None
     stop = session.thread_stop
     compiler, frames = stop.compiler, stop.thread_frames
     eraser = next(frame for frame in frames[1:] if not ERASES.match(frame.symbol))
-    erasure = Erasure(_instruction_text(compiler, erased), _place(eraser))
+    erasure = Erasure(_instruction_text(compiler, erased), frame_words(eraser))
     state_of(compiler.snapshot.process, ErasureLog).by_list[location.address][erased] = erasure
 
     if location.frame:  # that one is of an earlier stop
@@ -217,15 +213,12 @@ def _is_caught(hit: Hit, location: WorklistLocation) -> bool:
     return True
 
 
+@stop_hook.stopping_at_errors
 def on_erase(frame: lldb.SBFrame, _location: object, _dict: object) -> bool:
     """Return whether to stop: only if a watched list still has this instruction."""
-    try:
-        for scope in scopes.scopes_around(frame):
-            if scope.lists is None:
-                _find_lists(frame, scope)
-            if any(_is_caught(Hit(frame), location) for location in scope.lists or ()):
-                return True
-    except HelperError as error:
-        stop_hook.announce(frame.GetThread(), f"error: {one_line(str(error))}\n", 0)
-        return True
+    for scope in scopes.scopes_around(frame):
+        if scope.lists is None:
+            _find_lists(frame, scope)
+        if any(_is_caught(Hit(frame), location) for location in scope.lists or ()):
+            return True
     return False

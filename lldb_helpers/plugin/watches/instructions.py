@@ -7,7 +7,6 @@ the instruction still exists.
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -16,14 +15,19 @@ from functools import partial
 import lldb
 
 from lldb_helpers.api.session import Session
-from lldb_helpers.base.cxx_names import shorten
 from lldb_helpers.base.errors import HelperError
-from lldb_helpers.base.terminal import BOLD, one_line, paint
 from lldb_helpers.llvm.compiler import Compiler
 from lldb_helpers.llvm.stop import Stop
 from lldb_helpers.plugin.invocation import uses_colour
 from lldb_helpers.plugin.watches import breakpoints, onward, stop_hook
 from lldb_helpers.plugin.watches.watchpoints import watch_word
+from lldb_helpers.plugin.watches.words import (
+    Operation,
+    author_words,
+    instruction_text,
+    labels_of,
+    stop_text,
+)
 from lldb_helpers.process.after_write import frames_at_write
 from lldb_helpers.process.hit import Hit
 from lldb_helpers.process.stack import Frame
@@ -39,35 +43,20 @@ from lldb_helpers.subjects.ir.changes import (
 from lldb_helpers.subjects.ir.find import require_ir
 from lldb_helpers.subjects.ir.focus import Focus, set_focus
 from lldb_helpers.subjects.ir.layout import Layout
-from lldb_helpers.subjects.ir.local_values import texts_by_instruction
 from lldb_helpers.subjects.ir.objects import IR, IRObject
 from lldb_helpers.subjects.ir.plumbing import plumbing_depth
-from lldb_helpers.subjects.ir.printing import print_value
-from lldb_helpers.subjects.ir.step_text import name_of, without_detail
+from lldb_helpers.subjects.ir.step_text import name_of
 from lldb_helpers.subjects.worklists.routines import DELETE_VALUE
 
 _DELETING = f"{breakpoints.OURS}_instruction_deleted"
 _FREES = re.compile(r"(_int_|__libc_|__GI___libc_|c)?free\b|(llvm::User::)?operator delete")
-_REWRITES = {ChangeKind.OPERAND_CHANGED, ChangeKind.OPERANDS_RESIZED, ChangeKind.OTHER_CHANGED}
 _NEAR_FRAMES = 12  # an erase is this near its write, even in a debug build
-_MAX_LABELS = 8  # a switch can have thousands of operands
-
-
-@dataclass
-class _Operation:
-    """One call of LLVM's plumbing, and what it has done to the instruction so far."""
-
-    author: str
-    pass_name: str | None
-    phrases: dict[Change, str] = field(default_factory=dict)
-
-    @property
-    def kinds(self) -> set[ChangeKind]:
-        return {change.kind for change in self.phrases}
 
 
 @dataclass
 class _Watch:
+    """The one instruction that a debugger watches."""
+
     process: int  # lldb's unique ID
     instruction: IRObject
     layout: Layout
@@ -75,7 +64,7 @@ class _Watch:
     text: str  # as it was at the last stop
     words: dict[int, Word] = field(default_factory=dict)  # by watchpoint
     values: dict[Word, int] = field(default_factory=dict)
-    operation: _Operation | None = None
+    operation: Operation | None = None
 
     @property
     def parent(self) -> Word:
@@ -132,30 +121,14 @@ def _aim(target: lldb.SBTarget, watch: _Watch, ir: IR) -> list[Word]:
     return words[len(watch.words) :]
 
 
-def _text(compiler: Compiler, ir: IR, instruction: IRObject) -> str:
-    """Return the instruction on one line, with the numbers that `ir-dump` gives."""
-    listed = ir.identify(instruction.address)
-    function = ir.function_of(listed) if listed else None
-    text = function and texts_by_instruction(compiler, ir, function).get(instruction.address)
-    text = text or print_value(compiler, instruction.address, instruction.module).text
-    return " ".join(text.split()) or f"the instruction at {instruction.address:#x}"
-
-
-def _labels(words: Sequence[Word]) -> str:
-    labels = [word.label for word in words]
-    if len(labels) > _MAX_LABELS:
-        labels[_MAX_LABELS:] = [f"{len(labels) - _MAX_LABELS} more"]
-    return ", ".join(labels)
-
-
 def start(compiler: Compiler, instruction: IRObject, first: Sequence[str]) -> list[str]:
     """Watch the instruction in place of any other, and return what to tell the user."""
     target, ir = compiler.snapshot.target, require_ir(compiler)
     words = words_of(ir, instruction.address)
-    for label in set(first) - {word.label for word in words}:
-        raise HelperError(f"the instruction has no part `{label}`; it has {_labels(words)}")
+    if unknown := sorted(set(first) - {word.label for word in words}):
+        raise HelperError(f"the instruction has no part `{unknown[0]}`; it has {labels_of(words)}")
     end(target)
-    text = _text(compiler, ir, instruction)
+    text = instruction_text(compiler, ir, instruction)
     watch = _Watch(compiler.snapshot.process.GetUniqueID(), instruction, ir.layout, first, text)
     left_out = _aim(target, watch, ir)
     if not watch.words:
@@ -166,18 +139,8 @@ def start(compiler: Compiler, instruction: IRObject, first: Sequence[str]) -> li
     _watches[target.GetDebugger().GetID()] = watch
     onward.arm(target)
     breakpoints.arm(target, _DELETING, Deleting, on_delete).SetEnabled(False)
-    lines = [f"Watching {text}", f"  watched: {_labels(list(watch.words.values()))}"]
-    return [*lines, f"  no watchpoint left for: {_labels(left_out)}"] if left_out else lines
-
-
-def _author_words(frames: list[Frame]) -> str:
-    """Return the first frame's function and line; if it has no name, a caller's too."""
-    author = frames[0]
-    where = os.path.basename(author.source or "") or author.location.module_and_offset
-    if author.symbol:
-        return f"{shorten(author.symbol)} ({where})"
-    named = next((shorten(frame.symbol) for frame in frames if frame.symbol), None)
-    return f"a function with no symbol ({where})" + (f", under {named}" if named else "")
+    lines = [f"Watching {text}", f"  watched: {labels_of(list(watch.words.values()))}"]
+    return [*lines, f"  no watchpoint left for: {labels_of(left_out)}"] if left_out else lines
 
 
 def _authors(stop: Stop, has_written: bool = False) -> list[Frame]:
@@ -185,17 +148,6 @@ def _authors(stop: Stop, has_written: bool = False) -> list[Frame]:
     stack = stop.compiler.stack
     frames = frames_at_write(stack) if has_written else stack.frames_without_recursion()
     return frames[plumbing_depth(frames) :]
-
-
-def _report(operation: _Operation, was: str, now: str, colour: bool) -> str:
-    phrases = [
-        operation.phrases[each] for _, each in without_detail([(0, c) for c in operation.phrases])
-    ]
-    heading = f"{operation.pass_name or 'The compiler'} {', and '.join(phrases)}"
-    is_rewritten = was != now and operation.kinds & _REWRITES  # else it may be only renumbered
-    lines = [f"  was  {was}", f"  now  {now}"] if is_rewritten else [f"  {now}"]
-    lines.append(f"  by {operation.author}")
-    return "\n".join([paint(one_line(heading), BOLD, colour), *map(one_line, lines), ""])
 
 
 def _stop(session: Session, hit: Hit, watch: _Watch, selected: int) -> bool:
@@ -207,8 +159,8 @@ def _stop(session: Session, hit: Hit, watch: _Watch, selected: int) -> bool:
     ir = IR(compiler.memory, watch.layout)
     is_erased = ChangeKind.ERASED in operation.kinds
     listed = ir.identify(watch.instruction.address)
-    text = watch.text if is_erased or not listed else _text(compiler, ir, listed)
-    report = _report(operation, watch.text, text, uses_colour(target.GetDebugger()))
+    text = watch.text if is_erased or not listed else instruction_text(compiler, ir, listed)
+    report = stop_text(operation, watch.text, text, uses_colour(target.GetDebugger()))
     watch.text, watch.instruction = text, listed or watch.instruction
     set_focus(hit, Focus(watch.instruction.function or 0, "`ir-watch` saw a change to it"))
 
@@ -237,7 +189,7 @@ def _record(hit: Hit, watch: _Watch, change: Change) -> bool:
         compiler = session.stop.compiler
         authors = _authors(session.stop, has_written=not hit.is_at_entry)
         is_new = watch.operation is None
-        operation = watch.operation or _Operation(_author_words(authors), session.stop.running.name)
+        operation = watch.operation or Operation(author_words(authors), session.stop.running.name)
         watch.operation = operation
         ir, module = IR(compiler.memory, watch.layout), watch.instruction.module
         operation.phrases[change] = describe(change, partial(name_of, compiler, ir, module))

@@ -9,7 +9,7 @@ import lldb
 
 from lldb_helpers.base.cxx_names import shorten
 from lldb_helpers.platforms.detect import platform_of
-from lldb_helpers.plugin.watches import breakpoints, failures
+from lldb_helpers.plugin.watches import breakpoints, failures, stop_hook
 from lldb_helpers.process.disassembly import cpu_instruction
 from lldb_helpers.process.hit import Hit
 from lldb_helpers.process.symbols import source_of
@@ -49,6 +49,7 @@ def _describe(frame: lldb.SBFrame) -> str:
     return f"{name} ({os.path.basename(source)})" if source else name
 
 
+@stop_hook.stopping_at_errors
 def on_creation(frame: lldb.SBFrame, _location: object, _dict: object) -> bool:
     """Record the callers, by the reference's ID or else by its node, and never stop."""
     hit = Hit(frame)

@@ -16,28 +16,28 @@ import lldb
 
 from lldb_helpers.api.session import Session
 from lldb_helpers.base.integers import WORD
-from lldb_helpers.base.terminal import one_line
 from lldb_helpers.diagnosis.baselines import (
-    Baseline,
-    Baselines,
-    ThreadBaselines,
     new_baseline,
 )
 from lldb_helpers.diagnosis.registry import SUBJECTS_BY_NAME
 from lldb_helpers.engines.protocol import STREAM
-from lldb_helpers.llvm.compiler import Compiler
-from lldb_helpers.plugin.watches import onward, stop_hook
-from lldb_helpers.plugin.watches.pass_stops import Request, outcome_words, past_prologue
+from lldb_helpers.plugin.watches import breakpoints, onward, stop_hook
+from lldb_helpers.plugin.watches.pass_requests import (
+    Progress,
+    Request,
+    not_found,
+    requests,
+)
+from lldb_helpers.plugin.watches.pass_stops import go_on, outcome_words, stop_with
 from lldb_helpers.process.hit import Hit
 from lldb_helpers.process.watch_state import state_of
 from lldb_helpers.subjects.mlir.find import operations
 from lldb_helpers.subjects.mlir.functions import function_around, function_named, title_of
 from lldb_helpers.subjects.mlir.objects import Operations
 from lldb_helpers.subjects.mlir.passes import pass_name, run_method
-from lldb_helpers.subjects.mlir.routines import PRINT_PIPELINE
+from lldb_helpers.subjects.mlir.routines import PRINT_PIPELINE, RUN_PASS, RUN_PIPELINE
 from lldb_helpers.subjects.mlir.subject import MlirSubject
 
-_NEAR_FRAMES = 16  # the caller is this near, past any inlined frames
 _MLIR = SUBJECTS_BY_NAME[MlirSubject.name]
 _WORD_OF_PIPELINE = re.compile(r"[\w-]+")
 
@@ -56,12 +56,13 @@ class _Classes:
     known: dict[tuple[int, int], PassClass] = field(default_factory=dict)
 
 
-def names_in_pipeline(compiler: Compiler, manager: int) -> list[str]:
-    """Return the words of a PassManager's pipeline. An option may name passes too."""
-    return _WORD_OF_PIPELINE.findall(compiler.call(PRINT_PIPELINE, manager, STREAM).text)
+class MlirPassStart(breakpoints.Resolver):
+    """the start of each of MLIR's pipelines and passes, for `pass-break`"""
+
+    routines = (RUN_PIPELINE, RUN_PASS)
 
 
-def starting_pass(hit: Hit) -> PassClass:
+def _starting_pass(hit: Hit) -> PassClass:
     """Return the pass that OpToOpPassAdaptor::run has been given."""
     address, known = hit.argument(0), state_of(hit.process, _Classes).known
     key = (hit.word_or_zero(address), hit.word_or_zero(address + WORD))
@@ -73,15 +74,7 @@ def starting_pass(hit: Hit) -> PassClass:
     return known[key]
 
 
-def _stop(frame: lldb.SBFrame, baseline: Baseline, is_of_many: bool, sentence: str) -> bool:
-    hit = Hit(frame)
-    remembered = Baselines([baseline], is_of_many, hit.process.GetStopID())
-    state_of(hit.process, ThreadBaselines).by_thread[hit.thread_id] = remembered
-    stop_hook.announce(frame.GetThread(), f"{one_line(sentence)}\n", 0)
-    return True
-
-
-def _at_method(frame: lldb.SBFrame, address: int, requests: Sequence[Request]) -> bool:
+def _at_method(frame: lldb.SBFrame, address: int, wanted: Sequence[Request]) -> bool:
     """Remember the text at the pass's entry, arrange its stops, and return whether one is due."""
     with Session.at(frame, may_run_code=False) as session:
         compiler = session.stop.compiler
@@ -90,13 +83,13 @@ def _at_method(frame: lldb.SBFrame, address: int, requests: Sequence[Request]) -
             return False
         named = {
             each.function: function_named(compiler, scope, each.function)
-            for each in requests
+            for each in wanted
             if each.function
         }
-        requests = [each for each in requests if not each.function or named[each.function]]
-        if not requests:
+        wanted = [each for each in wanted if not each.function or named[each.function]]
+        if not wanted:
             return False
-        name, function = requests[0].name, named.get(requests[0].function or "")
+        name, function = wanted[0].name, named.get(wanted[0].function or "")
         watched = function.operation if function else scope
         is_of_many = not function_around(compiler, watched)
         unit = title_of(compiler, scope)
@@ -106,40 +99,61 @@ def _at_method(frame: lldb.SBFrame, address: int, requests: Sequence[Request]) -
     at_entry = dataclasses.replace(baseline)  # `ir-diff` moves the other on
 
     def started(arrived: lldb.SBFrame) -> bool:
-        return _stop(arrived, baseline, is_of_many, f"{name} is about to run on {unit}.")
+        return stop_with(arrived, [baseline], is_of_many, f"{name} is about to run on {unit}.")
 
     def ended(arrived: lldb.SBFrame) -> bool:
         with Session.at(arrived, may_run_code=False) as later:
             now = operations(later.stop.compiler).identify(address)
             # A conversion makes the function anew, in another dialect.
-            successor = (
-                function_named(later.stop.compiler, now, function.name)
-                if function and now
-                else None
-            )
-            if successor:
-                at_entry.address = successor.operation.address
+            if (
+                function
+                and now
+                and (new := function_named(later.stop.compiler, now, function.name))
+            ):
+                at_entry.address = new.operation.address
             outcome = outcome_words(later.stop, [at_entry])
-        return _stop(arrived, at_entry, is_of_many, f"{name} has run on {unit}{outcome}")
+        return stop_with(arrived, [at_entry], is_of_many, f"{name} has run on {unit}{outcome}")
 
-    if any(each.after for each in requests):
-        onward.on_return_to(next(Hit(frame).callers(_NEAR_FRAMES)).frame, ended)
-    if all(each.after for each in requests):
-        return False
-    body = past_prologue(frame.GetThread().GetProcess().GetTarget(), frame.GetPC())
-    if body == frame.GetPC():
-        return started(frame)
-    onward.at_address(frame, body, started)
-    return False
+    return go_on(frame, frame.GetPC(), wanted, started, ended)
 
 
-def arrange(hit: Hit, starting: PassClass, requests: Sequence[Request]) -> None:
+def _arrange(hit: Hit, starting: PassClass, wanted: Sequence[Request]) -> None:
     """Go on to the pass's own method, unless it is on a function that nobody has asked for."""
     address, reader = hit.argument(1), Operations(hit.unmapped_memory())
     kept = [
         each
-        for each in requests
+        for each in wanted
         if not each.function or not reader.is_other_function(address, each.function)
     ]
     if kept:
         onward.at_address(hit.frame, starting.method, lambda at: _at_method(at, address, kept))
+
+
+def _search_pipeline(hit: Hit, names: Sequence[str]) -> None:
+    """Say which of the names the pipeline lacks. Its text has no classes, so those are let be."""
+    progress = state_of(hit.process, Progress)
+    unseen = [name for name in names if name.islower() and name not in progress.seen_in_mlir]
+    if not unseen:
+        return
+    with Session.at(hit.frame, may_run_code=False) as session:
+        compiler = session.stop.compiler
+        pipeline = compiler.call(PRINT_PIPELINE, hit.argument(0), STREAM).text
+        progress.seen_in_mlir.update(_WORD_OF_PIPELINE.findall(pipeline))  # options name passes too
+        for name in unseen:
+            if name not in progress.seen_in_mlir:
+                others = sorted(progress.seen_in_mlir)
+                progress.say_once(not_found(compiler, name, "MLIR's pipeline", others))
+
+
+@stop_hook.stopping_at_errors
+def on_mlir_pass(frame: lldb.SBFrame, _location: object, _dict: object) -> bool:
+    """Arrange the stops for this run of a pass, none of which is due at once."""
+    hit = Hit(frame)
+    listed = requests(hit.process.GetTarget())
+    if hit.mangled_name in RUN_PIPELINE.symbols:
+        _search_pipeline(hit, [each.name for each in listed])
+        return False
+    starting = _starting_pass(hit)
+    if wanted := [each for each in listed if each.name in starting.names]:
+        _arrange(hit, starting, wanted)
+    return False

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import lldb
@@ -19,6 +20,8 @@ from lldb_helpers.llvm.compiler import Compiler
 from lldb_helpers.llvm.passes.sites import PassSite
 from lldb_helpers.llvm.stop import Stop
 from lldb_helpers.plugin.watches import onward, stop_hook
+from lldb_helpers.plugin.watches.onward import Action
+from lldb_helpers.plugin.watches.pass_requests import Request
 from lldb_helpers.process.hit import Hit
 from lldb_helpers.process.watch_state import state_of
 from lldb_helpers.report.text.ir_diff import diff, summary
@@ -31,18 +34,6 @@ from lldb_helpers.subjects.ir.printing import operand_text
 
 _NEAR_FRAMES = 16  # the manager is this near, past any inlined frames
 _NAMES_WIDTH = 200  # of an SCC's functions, which can be thousands
-
-
-class Request(NamedTuple):
-    """One `pass-break`."""
-
-    name: str
-    function: str | None
-    after: bool
-
-    def __str__(self) -> str:
-        where = f" on {at_name(self.function)}" if self.function else ""
-        return f"when {self.name} {'ends' if self.after else 'starts'}{where}"
 
 
 class PassRun(NamedTuple):
@@ -71,20 +62,45 @@ def _unit_words(compiler: Compiler, unit: PassUnit) -> str:
     return f"the SCC of {cut_after(names, _NAMES_WIDTH)}"
 
 
-def past_prologue(target: lldb.SBTarget, start: int) -> int:
+def _past_prologue(target: lldb.SBTarget, start: int) -> int:
     """Return where a function's variables can be read, if it has debug info."""
     function = target.ResolveLoadAddress(start).GetFunction()
     return start + (int(function.GetPrologueByteSize()) if function.IsValid() else 0)
 
 
-def _stop(frame: lldb.SBFrame, run: PassRun, baselines: list[Baseline], lines: list[str]) -> bool:
-    hit, functions = Hit(frame), run.unit.functions
-    remembered = Baselines(baselines, len(functions) != 1, hit.process.GetStopID())
+def stop_with(frame: lldb.SBFrame, kept: list[Baseline], are_of_many: bool, sentence: str) -> bool:
+    """Leave the baselines for `ir-diff` and the sentence for the stop hook, and return True."""
+    hit = Hit(frame)
+    remembered = Baselines(kept, are_of_many, hit.process.GetStopID())
     state_of(hit.process, ThreadBaselines).by_thread[hit.thread_id] = remembered
-    if len(functions) == 1:
-        set_focus(hit, Focus(functions[0], f"`pass-break` saw {run.name} run on it"))
-    stop_hook.announce(frame.GetThread(), "".join(f"{one_line(line)}\n" for line in lines), 0)
+    stop_hook.announce(frame.GetThread(), f"{one_line(sentence)}\n", 0)
     return True
+
+
+def go_on(
+    frame: lldb.SBFrame, body: int, requests: Sequence[Request], started: Action, ended: Action
+) -> bool:
+    """Arrange the stops of a pass that is at its entry, and return whether one is due at once.
+
+    `started` is called at `body`, which is the pass's own code, and `ended` once it has returned.
+    """
+    hit = Hit(frame)
+    if any(each.after for each in requests):
+        onward.on_return_to(next(hit.callers(_NEAR_FRAMES)).frame, ended)
+    if all(each.after for each in requests):
+        return False
+    body = _past_prologue(hit.process.GetTarget(), body)
+    if body == hit.pc:
+        return started(frame)
+    onward.at_address(frame, body, started)
+    return False
+
+
+def _stop(frame: lldb.SBFrame, run: PassRun, baselines: list[Baseline], sentence: str) -> bool:
+    functions = run.unit.functions
+    if len(functions) == 1:
+        set_focus(Hit(frame), Focus(functions[0], f"`pass-break` saw {run.name} run on it"))
+    return stop_with(frame, baselines, len(functions) != 1, sentence)
 
 
 def _with_successor(stop: Stop, run: PassRun, baselines: list[Baseline]) -> PassRun:
@@ -112,27 +128,20 @@ def outcome_words(stop: Stop, baselines: list[Baseline]) -> str:
     return f": {summary(changes)}."
 
 
-def arrange(frame: lldb.SBFrame, run: PassRun, at_start: bool, at_end: bool) -> bool:
+def arrange(frame: lldb.SBFrame, run: PassRun, requests: Sequence[Request]) -> bool:
     """Remember the unit's text at the pass's entry, and return whether to stop right there."""
     with Session.at(frame, may_run_code=False) as session:
         unit = _unit_words(session.stop.compiler, run.unit)
         baselines = baselines_for_pass(session.stop, run.unit, f"the start of {run.name}")
-        body = past_prologue(session.snapshot.target, run.site.body)
     at_entry = [dataclasses.replace(each) for each in baselines]  # `ir-diff` moves the others on
 
     def started(arrived: lldb.SBFrame) -> bool:
-        return _stop(arrived, run, baselines, [f"{run.name} is about to run on {unit}."])
+        return _stop(arrived, run, baselines, f"{run.name} is about to run on {unit}.")
 
     def ended(arrived: lldb.SBFrame) -> bool:
         with Session.at(arrived, may_run_code=False) as later:
             now = _with_successor(later.stop, run, at_entry)
             outcome = outcome_words(later.stop, at_entry)
-        return _stop(arrived, now, at_entry, [f"{run.name} has run on {unit}{outcome}"])
+        return _stop(arrived, now, at_entry, f"{run.name} has run on {unit}{outcome}")
 
-    if at_end:
-        onward.on_return_to(next(Hit(frame).callers(_NEAR_FRAMES)).frame, ended)
-    if at_start and body == run.site.entry:
-        return started(frame)
-    if at_start:
-        onward.at_address(frame, body, started)
-    return False
+    return go_on(frame, run.site.body, requests, started, ended)

@@ -8,6 +8,7 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import lldb
@@ -35,11 +36,11 @@ class _Announcement(NamedTuple):
     then: Callable[[], None] | None
 
 
+@dataclass
 class _Announcements:
     """What the callbacks of one process have left for the hook to print, by thread."""
 
-    def __init__(self) -> None:
-        self.by_thread: dict[int, list[_Announcement]] = {}
+    by_thread: dict[int, list[_Announcement]] = field(default_factory=dict)
 
 
 def _pending(thread: lldb.SBThread) -> dict[int, list[_Announcement]]:
