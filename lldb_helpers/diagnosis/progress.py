@@ -25,6 +25,7 @@ _STUCK_RATE = 250
 _SURELY_STUCK_RATE = 100
 _MIN_STUCK_SECONDS = 0.6  # of CPU time, however small the function
 _CLEAR_ADVANCES = 3  # a loop has a few rare parts, and samples come upon those late
+_STRAY_ADVANCES = 1  # so a loop may still seem to advance this often in the last samples
 _MOST = 2 / 3
 
 
@@ -148,7 +149,7 @@ def _final_verdict(samples: Sequence[Sample]) -> Verdict:
         return stuck
     recent = _moves(samples, first=int(len(samples) * _MOST))
     is_small = _is_slower_than(_STUCK_RATE, samples)
-    if is_small and overall.returns > overall.advances and recent.advances < 2:
+    if is_small and overall.returns > overall.advances and recent.advances <= _STRAY_ADVANCES:
         return _stuck(samples, "kept coming back to the same passes")
     if recent.advances > recent.returns or (overall.advances and not overall.returns):
         return _advancing(samples)

@@ -84,6 +84,13 @@ class Invocation:
         return Session(snapshot, stack, selected, may_run_code=may_run_code)
 
 
+def add_path_option(
+    parser: argparse.ArgumentParser, flag: str, help_line: str, metavar: str = "FILE"
+) -> None:
+    """Add an option that takes a path. No shell has expanded its `~`."""
+    parser.add_argument(flag, metavar=metavar, type=os.path.expanduser, help=help_line)
+
+
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise HelperError(f"{message}; see `help {self.prog}`")

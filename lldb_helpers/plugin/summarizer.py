@@ -74,11 +74,9 @@ class Summarizer:
         if is_value(classes):
             return self._value(address, classes)
         if is_type(classes):
-            return (
-                self._type(address, _MAX_DEPTH)
-                if self._has_ir_types
-                else self._printed.type(address)
-            )
+            if self._has_ir_types:
+                return self._type(address, _MAX_DEPTH)
+            return self._printed.type(address)
         return self._node(address) if "llvm::SDNode" in classes else ""
 
     @cached_property

@@ -26,6 +26,11 @@ def write(word, value=0):
     return Event(Trigger(Cause.WRITE, word), pc=1, sp=2, value=value)
 
 
+def go_to(walk, moment):
+    while walk.moment is not moment:
+        walk.advance()
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_runs_that_watch_one_word_each_agree_on_the_order(seed):
     chance = random.Random(seed)
@@ -45,7 +50,7 @@ def test_runs_that_watch_one_word_each_agree_on_the_order(seed):
     run = Recording(events)
     walk = Walk(timeline, run)
     for moment in timeline:
-        walk.go_to(moment)
+        go_to(walk, moment)
         assert run.time == times[moment]
 
 
@@ -54,4 +59,4 @@ def test_a_run_that_writes_another_value_has_diverged():
     with contextlib.closing(Walk(timeline, Recording([write(8, 1)]))) as walk:
         moment = walk.keep(walk.advance([write(8).trigger])[0])
     with pytest.raises(Diverged):
-        Walk(timeline, Recording([write(8, 2)])).go_to(moment)
+        go_to(Walk(timeline, Recording([write(8, 2)])), moment)

@@ -100,9 +100,8 @@ def _frames_of_pass(compiler: Compiler, frames: list[Frame]) -> list[Frame] | No
 
 def running_pass_call(compiler: Compiler) -> Call | None:
     """Return the call of the innermost pass that is running."""
-    return _outermost_call(
-        _frames_of_pass(compiler, compiler.stack.frames_without_recursion()) or []
-    )
+    frames = _frames_of_pass(compiler, compiler.stack.frames_without_recursion())
+    return _outermost_call(frames or [])
 
 
 def pass_entry_point(stop: Stop) -> str | None:

@@ -40,7 +40,7 @@ def _require_engine(stop: Stop) -> None:
     compiler = stop.compiler
     if not compiler.engine.works_on_copy:
         raise HelperError(f"`blame` needs replay or the emulator: {compiler.engine.notice}")
-    if not compiler.has(VERIFY_MODULE) and not compiler.has(VERIFY_FUNCTION):
+    if not compiler.first_found(VERIFY_MODULE, VERIFY_FUNCTION):
         raise HelperError(f"`blame` needs the compiler's verifier: {compiler.why_not_found}")
 
 

@@ -26,9 +26,9 @@ class Guilt(NamedTuple):
 
     def doubted(self, why: str) -> Guilt:
         """Return the same, with any proof made a hint."""
-        return (
-            hint(self.step, f"{self.evidence.text}, but {why}") if self.evidence.is_proof else self
-        )
+        if not self.evidence.is_proof:
+            return self
+        return hint(self.step, f"{self.evidence.text}, but {why}")
 
 
 def hint(step: Step, text: str) -> Guilt:
@@ -115,9 +115,8 @@ def _erasure(changes: list[tuple[Step, Phrase]]) -> Guilt | None:
 def _shapes_it(step: Step, phrase: Phrase, concern: Concern) -> bool:
     """Return whether a change is one that decides what the instruction does."""
     kind, role = phrase.change.kind, phrase.change.word.role
-    if (
-        kind is ChangeKind.OTHER_CHANGED
-    ):  # a flag, such as `tail`, doesn't keep it from being selected
+    if kind is ChangeKind.OTHER_CHANGED:
+        # A flag, such as `tail`, doesn't keep it from being selected.
         return role is Role.TYPE or (role is Role.HEADER and concern is Concern.ASKED)
     is_set_up = kind is ChangeKind.OPERAND_CHANGED and not phrase.change.old
     is_replacement = step.author.is_within(REPLACES_USES) or step.author.is_within(REMAPS)

@@ -164,9 +164,8 @@ class History:
                     if not watched or visit.is_reading_input:
                         continue
                     if self._note_write(visit, watched, event) is ChangeKind.ERASED:
-                        alive = {
-                            at: each for at, each in alive.items() if each.life != watched.life
-                        }
+                        erased = watched.life
+                        alive = {at: each for at, each in alive.items() if each.life != erased}
                 if alive and len(inquiry.steps) > most_steps:
                     inquiry.warnings.append(f"the history leaves out all after {_MAX_STEPS} steps")
                     alive = {}
@@ -179,9 +178,8 @@ class History:
     def _life_of(self, instruction: int) -> Life:
         """Return the life that an earlier question followed through this moment, or a new one."""
         inquiry = self._inquiry
-        for life in (
-            watched.life for watched in self._words if watched.life.address == instruction
-        ):
+        lives = (each.life for each in self._words if each.life.address == instruction)
+        for life in lives:
             if life.birth and inquiry.position(life.birth) < inquiry.position(inquiry.end):
                 return life
         line = inquiry.question.state.lines.get(instruction)

@@ -209,7 +209,8 @@ class Visit:
             step = Step(author, self.walk.keep(event))
             self._inquiry.steps.append(step)
         step.words.add(event.trigger.address)
-        step.changes += [change] if change else []
+        if change:
+            step.changes.append(change)
         if author.pass_call and self._inquiry.question.fault:
             self._open_passes.add(author.pass_call.end)
         if step.author.call:

@@ -160,7 +160,8 @@ def _dangling(stop: Stop, ir: IR, module: int, report: Report) -> list[int]:
 def about_failure(stop: Stop, ir: IR, report: Report, name: str | None) -> list[Question]:
     """Return what a failure may be about, the likeliest first. `name` picks a broken function."""
     if report.kind == Kind.VERIFIER:
-        return list(filter(None, [_about_verifier(stop, ir, name)]))
+        question = _about_verifier(stop, ir, name)
+        return [question] if question else []
     current = find_culprit(stop, ir, scan=True)
     if not current:
         return []

@@ -72,13 +72,10 @@ def _history(inquiry: Inquiry, shown: list[Life], guilty: Step | None) -> list[r
         changes: dict[tuple[str, str | None], None] = {}  # a set that keeps its order
         for phrase in (each for each in step.phrases if each.life in shown):
             text, earlier = phrase.text, last_printed.get(phrase.life)
+            is_vague = phrase.change.kind is ChangeKind.OTHER_CHANGED
             if step.author.from_input:
                 text = _READ
-            elif phrase.change.kind is ChangeKind.OTHER_CHANGED and earlier not in (
-                None,
-                "",
-                phrase.printed,
-            ):
+            elif is_vague and earlier and earlier != phrase.printed:
                 text += f"; it was `{earlier}`"
             changes[text, texts[phrase.life]] = None
         last_printed.update((phrase.life, phrase.printed) for phrase in step.phrases)

@@ -107,7 +107,12 @@ class Sampler:
         return words[:wanted]
 
     def sample(
-        self, start: Moment | None, end: Moment, goal: IrState, until_it_holds: bool, limit: int
+        self,
+        start: Moment | None,
+        end: Moment,
+        goal: IrState,
+        limit: int,
+        until_it_holds: bool = False,
     ) -> bool:
         """Read up to `limit` states between two moments. Return whether there was anything to try.
 
@@ -117,9 +122,9 @@ class Sampler:
         state = inquiry.states[start] if start else IrState()
         if not self._candidates(state, goal, end):
             return False
-        ended: list[Moment] = []
+        ended: list[Step] = []
         with inquiry.visit() as visit:
-            visit.on_step = lambda step, _: ended.extend([step.end] if step.end else [])
+            visit.on_step = lambda step, _: ended.append(step)
             if start:
                 visit.go_to(start)
             words = self._choose(visit.run, state, goal, end)
@@ -131,9 +136,9 @@ class Sampler:
                         self._tried.add((end, word))
                         with visit.run.stop() as stop:
                             visit.note_write(event, stop, None)
-                if not ended:
+                if not ended or not ended[-1].end:
                     continue
-                state, limit = inquiry.states[ended[-1]], limit - 1
+                state, limit = inquiry.states[ended[-1].end], limit - 1
                 ended.clear()
                 if until_it_holds and inquiry.question.verdict(state) is Verdict.HOLDS:
                     break

@@ -86,7 +86,7 @@ class Search:
         ends = [each for each in later if each in inquiry.between_passes and each in inquiry.states]
         end = ends[0] if ends else inquiry.end
         if end is not step.end:
-            self._sampler.sample(step.end, end, inquiry.states[end], False, _CHECKS_AFTERWARDS)
+            self._sampler.sample(step.end, end, inquiry.states[end], _CHECKS_AFTERWARDS)
         self._read(step.start)
 
     def _examination(self, step: Step) -> Iterator[bool]:
@@ -130,5 +130,7 @@ class Search:
                     return guilt_of(inquiry, step, earlier)
             else:
                 start, goal = earlier[-1] if earlier else None, before or inquiry.states[first]
-                if not self._sampler.sample(start, first, goal, True, _STATES_PER_RUN):
+                if not self._sampler.sample(
+                    start, first, goal, _STATES_PER_RUN, until_it_holds=True
+                ):
                     return best_guess(inquiry, earlier, first)

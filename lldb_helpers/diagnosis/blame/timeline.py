@@ -127,11 +127,6 @@ class Walk:
                 self._passed = 0
         return events
 
-    def go_to(self, moment: Moment) -> None:
-        """Run to a known moment."""
-        while self.moment is not moment:
-            self.advance()
-
     def keep(self, event: Event, position: int | None = None) -> Moment:
         """Return the moment of this stop or of an earlier one, which had `event`."""
         return self._kept.setdefault(self.position if position is None else position, Moment(event))

@@ -6,31 +6,25 @@ process and on a core.
 from __future__ import annotations
 
 import argparse
-import os
 
 from lldb_helpers.api.inspection import Inspection
 from lldb_helpers.base.files import STDOUT
 from lldb_helpers.bundle.folder import bundle_data, check_free
 from lldb_helpers.bundle.make import make_bundle
 from lldb_helpers.bundle.markdown import summary_text
-from lldb_helpers.plugin.invocation import Invocation
+from lldb_helpers.plugin.invocation import Invocation, add_path_option
 from lldb_helpers.report.json_form import json_text, write_json
 from lldb_helpers.report.text.crash import report_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the command's options."""
-    parser.add_argument(
-        "--json",
-        metavar="FILE",
-        type=os.path.expanduser,
-        help="also write the report as JSON; with -, print only that",
-    )
-    parser.add_argument(
+    add_path_option(parser, "--json", "also write the report as JSON; with -, print only that")
+    add_path_option(
+        parser,
         "--bundle",
+        "also write the report, the module or source, and a script that fails again",
         metavar="DIR",
-        type=os.path.expanduser,
-        help="also write the report, the module or source, and a script that fails again",
     )
 
 

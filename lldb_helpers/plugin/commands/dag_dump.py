@@ -6,24 +6,18 @@ use, or a node whose operands or use list are broken.
 from __future__ import annotations
 
 import argparse
-import os
 
 from lldb_helpers.base.files import check_writable
 from lldb_helpers.base.terminal import one_line
 from lldb_helpers.plugin import dag_views
-from lldb_helpers.plugin.invocation import Invocation
+from lldb_helpers.plugin.invocation import Invocation, add_path_option
 from lldb_helpers.report.text.graphviz import write_graph
 from lldb_helpers.subjects.dag.subject import current_analysis
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the command's options."""
-    parser.add_argument(
-        "--dot",
-        metavar="FILE",
-        type=os.path.expanduser,
-        help="also draw it for Graphviz, or as SVG if FILE ends in .svg",
-    )
+    add_path_option(parser, "--dot", "also draw it for Graphviz, or as SVG if FILE ends in .svg")
 
 
 def run(invocation: Invocation, args: argparse.Namespace) -> None:

@@ -6,12 +6,11 @@ terminator, and branches to a block that is not in the function.
 from __future__ import annotations
 
 import argparse
-import os
 
 from lldb_helpers.base.errors import HelperError
 from lldb_helpers.base.files import check_writable
 from lldb_helpers.base.terminal import one_line
-from lldb_helpers.plugin.invocation import Invocation
+from lldb_helpers.plugin.invocation import Invocation, add_path_option
 from lldb_helpers.report.text.cfg import cfg_dot_source, cfg_table, cfg_title
 from lldb_helpers.report.text.graphviz import write_dot
 from lldb_helpers.report.text.words import at_name
@@ -24,12 +23,7 @@ from lldb_helpers.subjects.ir.printing import operand_text, print_function
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the command's options."""
     parser.add_argument("what", nargs="?", metavar="@FUNCTION", help="or a variable")
-    parser.add_argument(
-        "--dot",
-        metavar="FILE",
-        type=os.path.expanduser,
-        help="also draw it for Graphviz, or as SVG if FILE ends in .svg",
-    )
+    add_path_option(parser, "--dot", "also draw it for Graphviz, or as SVG if FILE ends in .svg")
 
 
 def run(invocation: Invocation, args: argparse.Namespace) -> None:
@@ -45,9 +39,8 @@ def run(invocation: Invocation, args: argparse.Namespace) -> None:
             raise HelperError(f"{args.what or 'the function'} has no blocks; give a definition")
         name = at_name(ir.name(function))
         text = print_function(compiler, ir, function).text
-        entry = operand_text(
-            compiler, next(iter(ir.blocks(function.address).positions)), value.module
-        )
+        entry_block = next(iter(ir.blocks(function.address).positions))
+        entry = operand_text(compiler, entry_block, value.module)
     if text is None:
         raise session.refusal()
     blocks = blocks_in(text, entry)

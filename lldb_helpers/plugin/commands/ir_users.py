@@ -50,9 +50,8 @@ def run(invocation: Invocation, args: argparse.Namespace) -> None:
     if not uses.total and not name.startswith(("%", "@", "0x")):
         raise HelperError(f"no use of {name} is listed; since LLVM 21, such a constant lists none")
     total = counted(uses.total, "use", commas=True) if uses.total else "no use"
-    invocation.print(
-        one_line(f"{name} has {'at least ' if uses.total >= MAX_USES else ''}{total}.")
-    )
+    at_least = "at least " if uses.total >= MAX_USES else ""
+    invocation.print(one_line(f"{name} has {at_least}{total}."))
     for function, rows in itertools.groupby(uses.rows, lambda row: row.function):
         invocation.print(one_line(f"In {function}:" if function else "Outside any function:"))
         invocation.print_lines(_row_lines(list(rows)))

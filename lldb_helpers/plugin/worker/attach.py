@@ -11,9 +11,13 @@ import lldb
 from lldb_helpers.base.errors import HelperError
 from lldb_helpers.plugin.worker.busy import explain_timeout
 from lldb_helpers.plugin.worker.channel import Channel
-from lldb_helpers.plugin.worker.resume import disable_internal_breakpoints
+from lldb_helpers.plugin.worker.resume import attach, disable_internal_breakpoints
 from lldb_helpers.process.snapshot import is_stopped
 from lldb_helpers.report import wire
+
+_ALLOW_PTRACE = (
+    "allow ptrace, with kernel.yama.ptrace_scope=0 or CAP_SYS_PTRACE, or use `run --timeout`"
+)
 
 
 def _require_cli(channel: Channel) -> None:
@@ -24,13 +28,7 @@ def _require_cli(channel: Channel) -> None:
 
 def sample_process(debugger: lldb.SBDebugger, job: wire.AttachJob, channel: Channel) -> wire.Answer:
     """Return the answer for the job's process, once lldb has detached from it."""
-    error = lldb.SBError()
-    process = debugger.CreateTarget("").Attach(lldb.SBAttachInfo(job.pid), error)
-    if error.Fail():
-        raise HelperError(
-            f"lldb can't attach to process {job.pid} ({error}); allow ptrace, with "
-            "kernel.yama.ptrace_scope=0 or CAP_SYS_PTRACE, or use `run --timeout`"
-        )
+    process = attach(debugger, job.pid, _ALLOW_PTRACE)
     disable_internal_breakpoints(process.GetTarget())
     count = 1 if job.was_stopped else job.samples
     try:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
-
 import lldb
 
 from lldb_helpers.base.errors import HelperError, NoResult
@@ -98,13 +96,12 @@ def blame_processes(debugger: lldb.SBDebugger, first_job: wire.BlameJob, channel
     job: wire.Message | None = first_job
     while isinstance(job, wire.BlameJob):
         reply: wire.Event
-        with contextlib.ExitStack() as cleanup:
-            cleanup.callback(runs.end)
-            try:
-                reply = _blame(runs, job)
-            except NoResult as reason:
-                reply = wire.NoBlame(
-                    str(reason), isinstance(reason, NotHere), isinstance(reason, Diverged)
-                )
+        try:
+            reply = _blame(runs, job)
+        except NoResult as reason:
+            is_elsewhere, has_diverged = isinstance(reason, NotHere), isinstance(reason, Diverged)
+            reply = wire.NoBlame(str(reason), is_elsewhere, has_diverged)
+        finally:
+            runs.end()
         channel.send(reply)
         job = channel.receive()

@@ -12,7 +12,7 @@ from lldb_helpers.diagnosis.registry import SUBJECTS_BY_NAME, failing_subject
 from lldb_helpers.llvm.failure import classify
 from lldb_helpers.plugin.worker.answer import answer_at
 from lldb_helpers.plugin.worker.channel import Channel
-from lldb_helpers.plugin.worker.resume import disable_internal_breakpoints
+from lldb_helpers.plugin.worker.resume import attach, disable_internal_breakpoints
 from lldb_helpers.plugin.worker.retake import running_only
 from lldb_helpers.process.hit import Hit
 from lldb_helpers.process.snapshot import Snapshot
@@ -24,15 +24,6 @@ from lldb_helpers.report.reasons import RECOVERABLE, Reason
 _COMPILER_NAMESPACES = ("llvm::", "clang::", "mlir::", "swift::", "lld::")
 _ALLOW_PTRACE = "allow ptrace, or use `core` on a core dump"
 _START_UP_FRAMES = 3  # the C library starts each thread, and is among its outermost frames
-
-
-def attach(debugger: lldb.SBDebugger, pid: int, remedy: str = _ALLOW_PTRACE) -> lldb.SBProcess:
-    """Return a process of the command, in a new target."""
-    error = lldb.SBError()
-    process = debugger.CreateTarget("").Attach(lldb.SBAttachInfo(pid), error)
-    if error.Fail():
-        raise HelperError(f"lldb can't attach ({error}); {remedy}")
-    return process
 
 
 def ends_earlier_failure(subject_name: str | None, thread: lldb.SBThread) -> bool:
@@ -147,7 +138,7 @@ def examine_processes(
     job: wire.Message | None = first_job
     previous = None
     while isinstance(job, wire.ExamineJob) and channel.ask(wire.Ready()) == wire.Order.CONTINUE:
-        process = attach(debugger, job.pid)
+        process = attach(debugger, job.pid, _ALLOW_PTRACE)
         if previous:  # only now, so that the new target has kept the libraries' symbols
             debugger.DeleteTarget(previous)
         disable_internal_breakpoints(process.GetTarget())

@@ -14,8 +14,8 @@ from lldb_helpers.plugin.watches import breakpoints, failures
 from lldb_helpers.plugin.worker.answer import answer_at
 from lldb_helpers.plugin.worker.busy import explain_timeout
 from lldb_helpers.plugin.worker.channel import Channel
-from lldb_helpers.plugin.worker.examine import attach, ends_earlier_failure
-from lldb_helpers.plugin.worker.resume import stop_only_for_crashes
+from lldb_helpers.plugin.worker.examine import ends_earlier_failure
+from lldb_helpers.plugin.worker.resume import attach, stop_only_for_crashes
 from lldb_helpers.process.hit import Hit
 from lldb_helpers.process.signals import siginfo, stop_signal
 from lldb_helpers.process.snapshot import Snapshot, is_stopped

@@ -1,4 +1,4 @@
-"""Lets an attached process run for a moment, measured in its own CPU time."""
+"""Takes hold of a live process, and lets it run for a moment of its own CPU time."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import lldb
 
+from lldb_helpers.base.errors import HelperError
 from lldb_helpers.platforms.signals import FATAL_SIGNALS
 from lldb_helpers.process.cpu_time import ThreadTime, thread_times
 
@@ -23,6 +24,15 @@ class Interval(NamedTuple):
 
     cpu_seconds: dict[int, float]  # by thread
     is_waiting: bool
+
+
+def attach(debugger: lldb.SBDebugger, pid: int, remedy: str) -> lldb.SBProcess:
+    """Return the process, stopped, in a new target. `remedy` ends the error if that fails."""
+    error = lldb.SBError()
+    process = debugger.CreateTarget("").Attach(lldb.SBAttachInfo(pid), error)
+    if error.Fail():
+        raise HelperError(f"lldb can't attach to process {pid} ({error}); {remedy}")
+    return process
 
 
 def disable_internal_breakpoints(target: lldb.SBTarget) -> None:

@@ -17,8 +17,7 @@ from lldb_helpers.diagnosis.blame.timeline import Cause, Event, Trigger, arrival
 from lldb_helpers.llvm.compiler import Compiler
 from lldb_helpers.llvm.stop import Stop
 from lldb_helpers.platforms.signals import FATAL_SIGNALS
-from lldb_helpers.plugin.worker.examine import attach
-from lldb_helpers.plugin.worker.resume import stop_only_for_crashes
+from lldb_helpers.plugin.worker.resume import attach, stop_only_for_crashes
 from lldb_helpers.process.lldb_memory import read_process
 from lldb_helpers.process.snapshot import Snapshot, is_stopped
 
@@ -141,20 +140,16 @@ class WatchedRun:
 
     def _continue(self) -> lldb.SBError:
         """Run until lldb stops. Kill a process that takes too long, and raise NoResult."""
-        pid, has_stopped, is_late = (
-            self.process.GetProcessID(),
-            threading.Event(),
-            threading.Event(),
-        )
+        pid, is_late = self.process.GetProcessID(), threading.Event()
 
-        def kill_if_late() -> None:
-            if not has_stopped.wait(min(self._timeout, threading.TIMEOUT_MAX)):
-                is_late.set()
-                os.kill(pid, signal.SIGKILL)
+        def kill() -> None:
+            is_late.set()
+            os.kill(pid, signal.SIGKILL)
 
-        threading.Thread(target=kill_if_late, daemon=True).start()
+        timer = threading.Timer(min(self._timeout, threading.TIMEOUT_MAX), kill)
+        timer.start()
         error = self.process.Continue()
-        has_stopped.set()
+        timer.cancel()
         if is_late.is_set():
             raise NoResult(_HUNG.format(self._timeout))
         return error

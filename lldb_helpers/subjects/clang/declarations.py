@@ -32,6 +32,7 @@ OWNERS = CLASSES | FUNCTIONS | TEMPLATES | VARIABLES | _OTHERS
 _MAX_NESTING = 64
 _MAX_FROM_MACROS = 200  # each costs a few calls to place
 _MAX_UNFINISHED_BYTES = 1 << 20
+_NESTING = {b"{": 1, b"}": -1}
 _PUNCTUATION = re.compile(
     rb"""//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'|[{};]""", re.DOTALL
 )
@@ -68,7 +69,7 @@ def _is_unfinished_at(nodes: Nodes, decl: Decl, location: int) -> bool:
     ends_at_brace = nodes.kind_of(decl) in {*FUNCTIONS, *SCOPES, "FunctionTemplate"}
     depth = 0
     for token in _PUNCTUATION.findall(source):
-        depth += (token == b"{") - (token == b"}")
+        depth += _NESTING.get(token, 0)
         if depth <= 0 and (token == b";" or (token == b"}" and ends_at_brace)):
             return False
     return True

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from lldb_helpers.base.integers import WORD, high_half, low_half
 from lldb_helpers.llvm.pretty_stack import Entry
@@ -46,7 +47,8 @@ def _candidates(nodes: Nodes, entry: Entry) -> Iterator[int]:
     yield from (low_half(field) for field in entry.fields if not memory.is_pointer(field))
     if " token" in nodes.compiler.entry_text(entry):
         for word in memory.words(entry.fields[0], _PARSER_WORDS):
-            yield from () if memory.is_pointer(word) else (low_half(word), high_half(word))
+            if not memory.is_pointer(word):
+                yield from (low_half(word), high_half(word))
     frames = nodes.compiler.stack.frames_without_recursion()
     for node in nodes_among(nodes, registers_then_slots(frames)):
         yield node.range.begin if isinstance(node, Stmt) else nodes.range_of(node).begin
@@ -58,7 +60,7 @@ def location_of_entry(nodes: Nodes, entry: Entry) -> int | None:
     if not found:
         return None
     place = found["first"] or found["range"]
-    for _, location in zip(range(_MAX_TRIES), _candidates(nodes, entry)):
+    for location in islice(_candidates(nodes, entry), _MAX_TRIES):
         if nodes.locations.expansion_text(location) == place:
             return nodes.locations.in_file(location)
     return None

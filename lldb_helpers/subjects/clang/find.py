@@ -10,14 +10,12 @@ from lldb_helpers.process.memory import Memory
 from lldb_helpers.process.scan import reachable_pointers
 from lldb_helpers.process.stack import Frame, Stack
 from lldb_helpers.subjects.clang.arena import Arena, find_arena
-from lldb_helpers.subjects.clang.objects import Decl, Decls
+from lldb_helpers.subjects.clang.objects import Decl, Decls, is_source_manager
 
 _UNWALKED_WORDS = 8192
 _FRAMES_WITH_REGISTERS = 1000  # lldb may seek a register through every frame further in
 _UNIT_WORDS = 13  # a TranslationUnitDecl has its ASTContext among these
 _CONTEXT_WORDS = 512  # an ASTContext has its SourceManager among these
-_DIAGNOSTICS_WORDS = 32  # and so has a DiagnosticsEngine
-_DIAGNOSTICS = 8  # in a SourceManager, after its count of references
 _MAX_REFERENCES = 15  # fewer than the low half of any aligned pointer
 
 
@@ -70,16 +68,15 @@ def held_values(compiler: Compiler) -> list[int]:
 
 
 def _source_manager(memory: Memory, context: int) -> int | None:
-    """Return the object in the ASTContext whose DiagnosticsEngine points back to it."""
+    """Return the ASTContext's SourceManager, which starts with its count of references."""
     for candidate in memory.pointers(memory.words(context, _CONTEXT_WORDS)):
-        diagnostics = memory.word_or_zero(candidate + _DIAGNOSTICS)
         is_counted = 0 < memory.u32_or_zero(candidate) <= _MAX_REFERENCES
-        if is_counted and candidate in memory.words(diagnostics, _DIAGNOSTICS_WORDS):
+        if is_counted and is_source_manager(memory, candidate):
             return candidate
     return None
 
 
-def ast_of(memory: Memory, decls: Decls, pointers: Iterable[int]) -> AST | None:
+def _ast_of(memory: Memory, decls: Decls, pointers: Iterable[int]) -> AST | None:
     """Return the AST of the first of `pointers` that is to a declaration."""
     for decl in filter(None, map(decls.identify, pointers)):
         if not decl.parent:  # any object with a vtable and then zeros looks like a unit
@@ -96,7 +93,7 @@ def _search(compiler: Compiler) -> AST | None:
     memory, stack = compiler.memory, compiler.stack
     if not is_in_clang(stack):
         return None
-    return ast_of(memory, Decls(memory), reachable_pointers(memory, held_values(compiler)))
+    return _ast_of(memory, Decls(memory), reachable_pointers(memory, held_values(compiler)))
 
 
 def find_ast(compiler: Compiler) -> AST | None:

@@ -19,7 +19,7 @@ from lldb_helpers.subjects.clang.declarations import (
 from lldb_helpers.subjects.clang.held import Node
 from lldb_helpers.subjects.clang.nodes import Nodes, Stmt
 from lldb_helpers.subjects.clang.objects import Decl
-from lldb_helpers.subjects.clang.sema import Instantiation
+from lldb_helpers.subjects.clang.sema import Instantiation, current_context
 
 _MAX_ENTRIES = 12  # of the innermost; further out they only repeat
 _MIN_IN_CYCLE = 4
@@ -89,6 +89,18 @@ def from_token(nodes: Nodes) -> Iterator[Lead]:
         is_token = _NAMES_TOKEN.search(nodes.compiler.entry_text(entry))
         if is_token and (lead := _from_entry(nodes, entry)):
             yield lead
+
+
+def from_context(nodes: Nodes, sema: int) -> Iterator[Lead]:
+    """Yield Sema's current context, after the parser's token if that is further in."""
+    context = current_context(nodes.compiler.memory, nodes.ast, sema)
+    if not context or not context.location:
+        return
+    # The parser first skips over the bodies of methods, in the context of their class.
+    for token in from_token(nodes):
+        if token.declaration and context in token.declaration.innermost.path[:-1]:
+            yield token
+    yield lead_to(nodes, context, "it is Sema's current context")
 
 
 def from_instantiations(nodes: Nodes, stack: Sequence[Instantiation]) -> Iterator[Lead]:

@@ -56,20 +56,21 @@ class Locations:
     def __init__(self, compiler: Compiler, ast: AST) -> None:
         self._compiler = compiler
         self._manager = ast.source_manager
-        self._answers: dict[tuple[Routine, tuple[int, ...]], int | None] = {}
+        self._answers: dict[tuple[Routine, tuple[int, ...]], int] = {}
         self._texts: dict[int, str] = {}
 
-    def _ask(self, routine: Routine, *arguments: int) -> int | None:
+    def _ask(self, routine: Routine, *arguments: int) -> int:
+        """Return what one of the SourceManager's methods does, or 0 if the call fails."""
         if (routine, arguments) not in self._answers:
             answer = self._compiler.call(routine, self._manager, *arguments, seconds=QUICK_SECONDS)
-            self._answers[routine, arguments] = answer.value if answer.returned else None
+            self._answers[routine, arguments] = answer.value if answer.returned else 0
         return self._answers[routine, arguments]
 
     def in_file(self, location: int) -> int:
         """Return the location, or for one in a macro the place where the user wrote it."""
         if not is_in_macro(location):
             return location
-        return low_half(self._ask(routines.FILE_LOCATION, location) or 0)
+        return low_half(self._ask(routines.FILE_LOCATION, location))
 
     def range_in_file(self, source_range: int) -> Range:
         """Return the same for a SourceRange, as a function returns it."""
@@ -78,11 +79,11 @@ class Locations:
     def with_includes(self, location: int) -> Iterator[int]:
         """Yield a location in a file, then that of the file's #include, and so on outwards."""
         yield location
-        file = low_half(self._ask(routines.FILE_ID, location) or 0)
+        file = low_half(self._ask(routines.FILE_ID, location))
         for _ in range(_MAX_INCLUDE_DEPTH):
-            file_and_offset = (file and self._ask(routines.INCLUDED_FROM, file)) or 0
+            file_and_offset = self._ask(routines.INCLUDED_FROM, file) if file else 0
             file = low_half(file_and_offset)
-            start = file and self._ask(routines.LOCATION_OF_LINE, file, 1, 1)
+            start = self._ask(routines.LOCATION_OF_LINE, file, 1, 1) if file else 0
             if not start:
                 return
             yield low_half(start) + high_half(file_and_offset)
@@ -106,7 +107,7 @@ class Locations:
     def is_in_system_header(self, location: int) -> bool:
         """Return whether the code is a library's, in which clang would give no warnings."""
         kind = self._ask(routines.FILE_CHARACTERISTIC, self.in_file(location))
-        return kind is not None and low_half(kind) not in _USER_FILES
+        return low_half(kind) not in _USER_FILES
 
     def source_between(self, begin: int, end: int) -> bytes | None:
         """Return the text from one location up to a later one; None unless they share a file."""
@@ -118,7 +119,7 @@ class Locations:
     def source_line(self, location: int) -> SourceLine | None:
         """Return the line that has the location, as clang's own buffer holds it."""
         place = _PLACE.fullmatch(self.text(location) or "")
-        address = place and self._ask(routines.CHARACTER_DATA, self.in_file(location))
+        address = self._ask(routines.CHARACTER_DATA, self.in_file(location)) if place else 0
         if not place or not address:
             return None
         memory, bytes_before = self._compiler.memory, int(place[1]) - 1

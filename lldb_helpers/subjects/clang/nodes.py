@@ -110,7 +110,7 @@ class Nodes:
         return value in self.ast.arena and type_of(self.compiler.memory, value) is not None
 
     def guessed_expr(self, address: int) -> Stmt | None:
-        """Return the same for any pointer. Only an Expr has enough to tell it by."""
+        """Return the Expr that any pointer may be to. No other Stmt has enough to tell it by."""
         if address % WORD or address not in self.ast.arena or not self.has_type(address):
             return None
         # A wrong guess may write anywhere, which only a copy can bear.

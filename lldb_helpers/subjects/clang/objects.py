@@ -24,6 +24,9 @@ _FRIEND = 5 * WORD  # of a FriendDecl
 _CONTEXT_KIND = WORD
 _FIRST_CHILD = 2 * WORD
 _CONTEXT_OFFSETS = range(5 * WORD, 13 * WORD, WORD)
+# A SourceManager.
+_DIAGNOSTICS = WORD  # after its count of references
+_ENGINE_WORDS = 32  # a DiagnosticsEngine has its SourceManager among these
 
 _KIND_MASK = 0x7F
 _IS_IMPLICIT = 1 << 9  # beside the kind
@@ -130,3 +133,9 @@ def type_of(memory: Memory, qual_type: int) -> int | None:
     base = memory.word_or_zero(qual_type - qual_type % _TYPE_ALIGNMENT)
     is_type = base and base % _TYPE_ALIGNMENT == 0 and memory.word_or_zero(base) == base
     return base if is_type else None
+
+
+def is_source_manager(memory: Memory, address: int) -> bool:
+    """Return whether the object has a DiagnosticsEngine that points back to it."""
+    diagnostics = memory.word_or_zero(address + _DIAGNOSTICS)
+    return memory.is_pointer(diagnostics) and address in memory.words(diagnostics, _ENGINE_WORDS)

@@ -53,11 +53,8 @@ def _phase(stop: Stop) -> Phase | None:
         for phase, pattern in _PHASES.items():
             if pattern.match(name):
                 return phase
-    for entry in stop.stack_entries[-1:]:
-        for phase, pattern in _ENTRIES.items():
-            if pattern.search(entry):
-                return phase
-    return None
+    entry = stop.stack_entries[-1] if stop.stack_entries else ""
+    return next((phase for phase, pattern in _ENTRIES.items() if pattern.search(entry)), None)
 
 
 def front_end_phase(stop: Stop) -> Phase | None:

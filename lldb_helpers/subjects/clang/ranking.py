@@ -11,7 +11,6 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice, takewhile
 
 from lldb_helpers.llvm.stop import Stop
-from lldb_helpers.process.stack import Frame
 from lldb_helpers.report.kinds import Kind, Phase
 from lldb_helpers.subjects.clang import leads, sema
 from lldb_helpers.subjects.clang.declarations import FUNCTIONS
@@ -35,7 +34,7 @@ MAX_LEADS = 400
 
 
 class Ranking:
-    """The leads at one stop, in the order that suits its phase."""
+    """The leads at one stop, in the order that suits its phase. Start reading at `best`."""
 
     def __init__(self, stop: Stop, nodes: Nodes, phase: Phase) -> None:
         self._stop, self._nodes, self._phase = stop, nodes, phase
@@ -48,10 +47,48 @@ class Ranking:
         self.instantiations = self._instantiations(self._sema) if self._sema else []
 
     def _instantiations(self, own_sema: int) -> list[sema.Instantiation]:
+        """Return Sema's stack, innermost first, without what the frames further in have begun."""
         stack = sema.instantiation_stack(self._stop.compiler.memory, self._nodes.ast, own_sema)
         further_in = {field for entry in self._further_in for field in entry.fields}
-        ends = [at for at, each in enumerate(stack, 1) if each.entity.address in further_in]
-        return stack[max(ends, default=0) :]
+        outer = takewhile(lambda each: each.entity.address not in further_in, reversed(stack))
+        return list(outer)[::-1]
+
+    def best(self) -> Lead | None:
+        """Return the first firm lead into a declaration; else a Decl that is held; else a place."""
+        if in_declaration := _first_in_declaration(self._nodes, self._firm()):
+            return in_declaration
+        places = (lead for lead in self.own_state() if not lead.node)
+        if self._is_before_its_decl():  # so any Decl that is held is of other code
+            return next(chain(self.exprs(), places), None)
+        if self._phase in _CLIENTS and (matched := next(self.entries(), None)):
+            return matched
+        held = chain(self.decls(), self._in_slots())
+        return _first_in_declaration(self._nodes, held) or next(places, None)
+
+    def _firm(self) -> Iterator[Lead]:
+        """Yield the leads to code that clang is surely in, the nearest to the failure first."""
+        if self._stop.kind in RUNAWAY_KINDS:
+            yield from leads.from_runaway_instantiation(self._nodes, self.instantiations)
+        if self._stop.kind == Kind.STACK_OVERFLOW:
+            yield from leads.from_recursion(self._nodes, self._frames)
+
+        if self._phase in _CLIENTS:
+            yield from islice(self.entries(), 1)
+        elif self._phase == Phase.CODEGEN:
+            yield from self._emitted_for_another()
+        elif self._phase in IN_SEMA:
+            yield from leads.from_instantiations(self._nodes, self.instantiations)
+
+        yield from self.exprs()
+        yield from self.own_state()
+
+    def own_state(self) -> Iterator[Lead]:
+        """Yield what clang itself records of its work, the most exact first."""
+        if self._phase in (*IN_SEMA, Phase.CONSTANT_EVALUATION):
+            yield from leads.from_instantiations(self._nodes, self.instantiations)
+            if self._sema and not self._further_in:
+                yield from leads.from_context(self._nodes, self._sema)
+        yield from self.entries()
 
     def entries(self) -> Iterator[Lead]:
         """Yield what clang's stack entries name, innermost first."""
@@ -69,85 +106,34 @@ class Ranking:
 
     def _in_slots(self) -> Iterator[Lead]:
         slots = chain.from_iterable(frame.slots for frame in self._frames)
-        return leads.from_slots(
-            self._nodes, chain(slots, unwalked_slots(self._stop.compiler.stack))
-        )
-
-    def _context(self) -> Iterator[Lead]:
-        memory, ast = self._stop.compiler.memory, self._nodes.ast
-        context = sema.current_context(memory, ast, self._sema) if self._sema else None
-        if not context or not context.location or self._further_in:
-            return
-        # The parser first skips over the bodies of methods, in the context of their class.
-        for token in leads.from_token(self._nodes):
-            if token.declaration and context in token.declaration.innermost.path[:-1]:
-                yield token
-        yield leads.lead_to(self._nodes, context, "it is Sema's current context")
-
-    def own_state(self) -> Iterator[Lead]:
-        """Yield what clang itself records of its work, the most exact first."""
-        if self._phase in (*IN_SEMA, Phase.CONSTANT_EVALUATION):
-            yield from leads.from_instantiations(self._nodes, self.instantiations)
-            yield from self._context()
-        yield from self.entries()
-
-    def _cycle(self) -> Iterator[Lead]:
-        if self._stop.kind in RUNAWAY_KINDS:
-            yield from leads.from_runaway_instantiation(self._nodes, self.instantiations)
-        if self._stop.kind == Kind.STACK_OVERFLOW:
-            yield from leads.from_recursion(self._nodes, self._frames)
-
-    def _holds_no_expr(self, frame: Frame) -> bool:
-        return not any(leads.from_exprs(self._nodes, [frame]))
-
-    def _templates_in_slots(self) -> Iterator[Lead]:
-        for lead in islice(self._in_slots(), _NEAR_SLOTS):
-            if lead.declaration and "Template" in self._nodes.kind_of(lead.declaration.owner):
-                yield lead
+        beyond = unwalked_slots(self._stop.compiler.stack)
+        return leads.from_slots(self._nodes, chain(slots, beyond))
 
     def _emitted_for_another(self) -> Iterator[Lead]:
         """Yield the types and names that CodeGen is emitting for the code that uses them."""
-        nodes, compiler = self._nodes, self._stop.compiler
-        inner = list(takewhile(self._holds_no_expr, self._frames))
+        nodes, frames = self._nodes, self._frames
+        # The frames that the innermost work on an expression has called.
+        inner = list(takewhile(lambda frame: not any(leads.from_exprs(nodes, [frame])), frames))
         entry = self._entries[0] if self._entries else None
-        if entry and _MANGLING in compiler.entry_text(entry):
-            of_mangler = [frame for frame in self._frames if frame.sp < entry.address]
-            if len(inner) >= len(of_mangler):
+        if entry and _MANGLING in self._stop.compiler.entry_text(entry):
+            of_mangler = [frame for frame in frames if frame.sp < entry.address]
+            if len(inner) >= len(of_mangler):  # so the mangler is on no expression
                 yield from leads.from_decls(nodes, of_mangler)
         if any(_ON_A_TYPE.match(frame.symbol) for frame in inner):
             yield from leads.from_decls(nodes, inner)
-        named = next((each.declaration for each in self.entries()), None)
-        is_in_function = named is not None and nodes.kind_of(named.innermost) in FUNCTIONS
-        if inner == self._frames and not is_in_function:
+        if inner == frames and not self._entry_is_in_function():  # so it is in no body at all
             yield from self.decls()
-            yield from self._templates_in_slots()
+            for lead in islice(self._in_slots(), _NEAR_SLOTS):
+                if lead.declaration and "Template" in nodes.kind_of(lead.declaration.owner):
+                    yield lead
 
-    def _firm(self) -> Iterator[Lead]:
-        """Yield the leads to code that clang is surely in, the nearest to the failure first."""
-        yield from self._cycle()
-        if self._phase in _CLIENTS:
-            yield from islice(self.entries(), 1)
-        elif self._phase == Phase.CODEGEN:
-            yield from self._emitted_for_another()
-        elif self._phase in IN_SEMA:
-            yield from leads.from_instantiations(self._nodes, self.instantiations)
-        yield from chain(self.exprs(), self.own_state())
+    def _entry_is_in_function(self) -> bool:
+        named = next((each.declaration for each in self.entries()), None)
+        return named is not None and self._nodes.kind_of(named.innermost) in FUNCTIONS
 
     def _is_before_its_decl(self) -> bool:
         symbols = (frame.symbol for frame in self._frames)
         return self._phase == Phase.PREPROCESSOR or any(map(_BEFORE_ITS_DECL.match, symbols))
-
-    def best(self) -> Lead | None:
-        """Return the first firm lead into a declaration; else a Decl that is held; else a place."""
-        if in_declaration := _first_in_declaration(self._nodes, self._firm()):
-            return in_declaration
-        places = (lead for lead in self.own_state() if not lead.node)
-        if self._is_before_its_decl():  # so any Decl that is held is of other code
-            return next(chain(self.exprs(), places), None)
-        if self._phase in _CLIENTS and (matched := next(self.entries(), None)):
-            return matched
-        held = chain(self.decls(), self._in_slots())
-        return _first_in_declaration(self._nodes, held) or next(places, None)
 
 
 def _first_in_declaration(nodes: Nodes, ranked: Iterable[Lead]) -> Lead | None:

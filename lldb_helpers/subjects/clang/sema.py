@@ -18,8 +18,11 @@ from lldb_helpers.subjects.clang.routines import SEMA_VTABLE
 _VTABLE_HEADER = 2 * WORD
 _SEMA_WORDS = 2048  # as far as CodeSynthesisContexts is in any release, and not beyond Sema
 _INLINE_CONTEXTS = 16
+_MAX_GROWTHS = 12
 # A SmallVector grows to twice its capacity, and one more.
-_GROWN_CAPACITIES = {((_INLINE_CONTEXTS + 1) << growths) - 1 for growths in range(1, 13)}
+_GROWN_CAPACITIES = {
+    ((_INLINE_CONTEXTS + 1) << growths) - 1 for growths in range(1, _MAX_GROWTHS + 1)
+}
 # A CodeSynthesisContext.
 _STRIDES = range(6 * WORD, 12 * WORD, WORD)
 _POINT = WORD

@@ -18,10 +18,9 @@ from lldb_helpers.process.memory import Memory
 from lldb_helpers.process.scan import reachable_pointers
 from lldb_helpers.process.snapshot import Snapshot
 from lldb_helpers.report.capture import SourceFile
+from lldb_helpers.subjects.clang.objects import is_source_manager
 
 _MANAGER_WORDS = 48  # LocalSLocEntryTable is among these
-_DIAGNOSTICS = WORD  # in a SourceManager
-_DIAGNOSTICS_WORDS = 32  # a DiagnosticsEngine points back to its manager from one of these
 _ENTRY = struct.Struct("<I12xQ")  # an SLocEntry: its offset, and a file's ContentCache
 _IS_EXPANSION = 1 << 31  # in the offset
 _FIRST_OFFSET = 2  # the table starts with a dummy expansion, which takes those before it
@@ -78,10 +77,7 @@ def _buffers(memory: Memory, table: _Table) -> Iterator[Buffer | None]:
 
 def _table_of(memory: Memory, manager: int) -> _Table | None:
     """Return the table of a SourceManager, or None if the address is not one's."""
-    diagnostics = memory.word_or_zero(manager + _DIAGNOSTICS)
-    if not memory.is_pointer(diagnostics):
-        return None
-    if manager not in memory.words(diagnostics, _DIAGNOSTICS_WORDS):
+    if not is_source_manager(memory, manager):
         return None
     words = memory.words(manager, _MANAGER_WORDS)
     for begin, counts in zip(words, words[1:]):

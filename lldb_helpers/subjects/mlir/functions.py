@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from lldb_helpers.base.ir_names import unescape
 from lldb_helpers.engines.protocol import COMMAND_SECONDS
 from lldb_helpers.llvm.compiler import Compiler
 from lldb_helpers.report.text.words import at_name
 from lldb_helpers.subjects.mlir.find import operations
 from lldb_helpers.subjects.mlir.objects import Operation
-from lldb_helpers.subjects.mlir.printing import print_alone, unescaped
+from lldb_helpers.subjects.mlir.printing import print_alone
 
 _SYMBOL_NAME = re.compile(r'[{ ]sym_name = "((?:[^"\\]|\\.)*)"')
 _FUNCTION_TYPE = re.compile(r"[{ ]function_type = ")
@@ -32,7 +33,7 @@ def as_function(compiler: Compiler, operation: Operation) -> MlirFunction | None
     named = _SYMBOL_NAME.search(text)
     if not named or not _FUNCTION_TYPE.search(text):
         return None
-    return MlirFunction(operation, unescaped(named[1]))
+    return MlirFunction(operation, unescape(named[1]))
 
 
 def function_around(compiler: Compiler, operation: Operation) -> MlirFunction | None:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from lldb_helpers.base.integers import WORD, high_half
@@ -37,12 +38,11 @@ _OPERATION_NAME = re.compile(r"[\w$-]+\.[\w$.-]{1,200}", re.ASCII)
 _BLOCK_NODE = 8  # in its region's list
 _BLOCK_REGION = 24
 _BLOCK_OPERATIONS = range(32, 80, WORD)  # where their sentinel may be; a Block has gained members
-_REGION_OWNER = 16  # after the sentinel of its blocks
+_OWNER = 16  # in a Region, after the sentinel of its blocks, and in an OpOperand
 _REGION_BYTES = 24
 POINTER_FLAGS = 7  # the low bits of a PointerIntPair
 
 # An OpOperand, or a BlockOperand, starts with its link to the value's next use.
-_USE_OWNER = 16
 USE_VALUE = 24
 _USE_BYTES = 32
 
@@ -110,6 +110,11 @@ class Operations:
                 return self._nodes(sentinel)
         return {}
 
+    def _owned(self, owner: int, first: int, count: int, size: int) -> list[int]:
+        """Return an array's regions or operands, as far as they point back to their operation."""
+        array = range(first, first + count * size, size)
+        return list(takewhile(lambda at: self._memory.word_or_zero(at + _OWNER) == owner, array))
+
     def _regions(self, address: int) -> list[int]:
         memory = self._memory
         bits = memory.u32_or_zero(address + _BIT_FIELDS)
@@ -118,17 +123,12 @@ class Operations:
         first += (bits >> _PROPERTY_WORDS_SHIFT) * WORD
         first += memory.u32_or_zero(address + _SUCCESSOR_COUNT) * _USE_BYTES
         count = min(bits & _REGION_COUNT_MASK, _MAX_REGIONS)
-        regions = []
-        for region in range(first, first + count * _REGION_BYTES, _REGION_BYTES):
-            if memory.word_or_zero(region + _REGION_OWNER) != address:
-                break
-            regions.append(region)
-        return regions
+        return self._owned(address, first, count, _REGION_BYTES)
 
     def _parent(self, address: int, block: int, depth: int) -> Operation | None:
         """Return the operation around one that claims to be in `block`, if the lists agree."""
         region = self._memory.word_or_zero(block + _BLOCK_REGION) & ~POINTER_FLAGS
-        owner = self._memory.word_or_zero(region + _REGION_OWNER)
+        owner = self._memory.word_or_zero(region + _OWNER)
         parent = self._identify(owner, depth + 1)
         is_listed = (
             parent is not None
@@ -213,12 +213,7 @@ class Operations:
             return []
         count = high_half(memory.word_or_zero(address + _OPERATION_BYTES))
         first = memory.word_or_zero(address + _OPERATION_BYTES + WORD)
-        uses = []
-        for use in range(first, first + min(count, _MAX_OPERANDS) * _USE_BYTES, _USE_BYTES):
-            if memory.word_or_zero(use + _USE_OWNER) != address:
-                break
-            uses.append(use)
-        return uses
+        return self._owned(address, first, min(count, _MAX_OPERANDS), _USE_BYTES)
 
     def uses_of(self, value: int) -> set[int]:
         """Return the operands that a value lists as its uses. Its first word leads to them."""

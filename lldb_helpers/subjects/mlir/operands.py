@@ -8,8 +8,6 @@ from lldb_helpers.llvm.compiler import Compiler
 from lldb_helpers.subjects.mlir.find import operations
 from lldb_helpers.subjects.mlir.objects import USE_VALUE, Operation
 
-MAX_LOST_OPERANDS = 100  # that are reported
-
 
 class LostOperand(NamedTuple):
     """An operand that is null, or whose value doesn't list it as a use."""

@@ -29,7 +29,7 @@ _CLASS_SLOT = 2  # getName
 _ARGUMENT_SLOT = 4  # getArgument
 _RUN_SLOT = 7  # runOnOperation
 _ADAPTOR = "OpToOpPassAdaptor"  # the pass that runs a nested pipeline
-_METHODS = 24
+_MAX_METHODS = 24
 _MAX_THREADS = 512
 
 
@@ -52,7 +52,7 @@ class PassName(NamedTuple):
 def runs_method_of(compiler: Compiler, instance: int, frames: Sequence[Frame]) -> int:
     """Return how many of the frames are in one of the object's virtual methods."""
     methods = set()
-    for slot in range(_METHODS):
+    for slot in range(_MAX_METHODS):
         method = virtual_method(compiler, instance, slot)
         if not compiler.memory.is_code(method):
             break

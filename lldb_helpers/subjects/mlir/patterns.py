@@ -49,7 +49,7 @@ def running_pattern(compiler: Compiler, frames: Sequence[Frame]) -> RunningPatte
     """
     memory = compiler.memory
     at = next((i for i, each in enumerate(frames) if each.symbol.startswith(_APPLIES_PATTERN)), 0)
-    if not at:
+    if not at:  # there is no applicator, or it has called nothing
         return None
     held = memory.pointers(values_by_frame([frames[at]]))
     objects = {address - offset for address in held for offset in (_PATTERN, 0)}

@@ -12,7 +12,7 @@ from lldb_helpers.subjects.mlir.routines import PRINT_PIPELINE
 
 _ANY_OPERATION = "any"
 _MEMBER_WORDS = 16  # of OpPassManagerImpl: its anchor's name as a std::string, and then its passes
-_MAX_PASSES = 100_000
+_MAX_VECTOR_BYTES = 100_000
 
 
 def _lists_pass(compiler: Compiler, members: int, active: ActivePass) -> bool:
@@ -22,7 +22,7 @@ def _lists_pass(compiler: Compiler, members: int, active: ActivePass) -> bool:
     return any(
         active.address in memory.words(begin, (end - begin) // WORD)
         for begin, end in zip(words, words[1:])
-        if 0 < end - begin <= _MAX_PASSES and memory.is_pointer(begin)
+        if 0 < end - begin <= _MAX_VECTOR_BYTES and memory.is_pointer(begin)
     )
 
 
@@ -33,7 +33,8 @@ def _manager_of(compiler: Compiler, active: ActivePass) -> int | None:
     managers = [at for at, frame in enumerate(callers) if frame.symbol.startswith(RUNS_MANAGER)]
     if not managers:
         return None
-    held = [value for frame in callers[: managers[0] + 2] for value in held_by(frame)]
+    caller_of_manager = managers[0] + 1
+    held = [value for frame in callers[: caller_of_manager + 1] for value in held_by(frame)]
     for manager in memory.pointers(held):
         members = memory.word_or_zero(manager)
         anchor = compiler.platform.cxx.read_string(memory, members)

@@ -13,6 +13,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from lldb_helpers.base.integers import U32, WORD, is_power_of_two, pack_words, unsigned
+from lldb_helpers.base.ir_names import unescape
 from lldb_helpers.engines.protocol import (
     CALL_SECONDS,
     COMMAND_SECONDS,
@@ -34,8 +35,8 @@ _MAP_BYTES = 40  # its buckets' address comes first, and their number is its lar
 _BUCKET = struct.Struct("<QII")  # an operation, its line and its column
 _MAX_BUCKETS = 1 << 22
 _BUCKETS_PER_READ = 1024
+_FOR_LINES = (routines.NEW_ASM_STATE, routines.PRINT_WITH_STATE)
 _FILE_LOCATION = re.compile(r'"((?:[^"\\]|\\.)+)":(\d+):(\d+)')
-_ESCAPE = re.compile(rb"\\([0-9A-F]{2}|\\)")
 
 
 class Printed(NamedTuple):
@@ -56,15 +57,6 @@ class Printed(NamedTuple):
         """Return one line, without its indentation."""
         lines = (self.text or "").split("\n")
         return lines[number - 1].strip() if 1 <= number <= len(lines) else None
-
-
-def unescaped(text: str) -> str:
-    """Return what a string literal of MLIR's stands for."""
-    data = _ESCAPE.sub(
-        lambda escape: b"\\" if escape[1] == b"\\" else bytes.fromhex(escape[1].decode()),
-        text.encode(errors="surrogateescape"),
-    )
-    return data.decode(errors="surrogateescape")
 
 
 def _new_flags(compiler: Compiler, options: Sequence[Routine]) -> Result:
@@ -123,11 +115,7 @@ def _print(
     engine, address = compiler.engine, operation.address
     lines: dict[int, int] = {}
     seconds = CALL_SECONDS if operation.parent else _MODULE_SECONDS
-    if (
-        is_isolated
-        and compiler.has(routines.NEW_ASM_STATE)
-        and compiler.has(routines.PRINT_WITH_STATE)
-    ):
+    if is_isolated and all(map(compiler.has, _FOR_LINES)):
         state, line_map = engine.store(bytes(_OBJECT_BYTES)), engine.store(bytes(_OBJECT_BYTES))
         arguments = (state, address, flags.value, line_map)
         result = call(compiler, routines.NEW_ASM_STATE, *arguments, seconds=seconds)
@@ -186,7 +174,7 @@ def print_alone(compiler: Compiler, operation: Operation) -> str | None:
 def file_location(text: str) -> str | None:
     """Return the first `file:line:col` in a printed location, which may be fused or a call site."""
     found = _FILE_LOCATION.search(text)
-    return f"{unescaped(found[1])}:{found[2]}:{found[3]}" if found else None
+    return f"{unescape(found[1])}:{found[2]}:{found[3]}" if found else None
 
 
 def location_of(compiler: Compiler, operation: Operation) -> str | None:

@@ -35,9 +35,8 @@ def function_record(
     with compiler.optional_part():
         location = location_of(compiler, function.operation)
         record.source = location and location.rpartition(":")[0]
-        record.ir, record.ir_complete, _ = listing_of(
-            compiler, function.operation, f"@{function.name}"
-        )
+        listing = listing_of(compiler, function.operation, f"@{function.name}")
+        record.ir, record.ir_complete = listing.text, listing.is_complete
         record.line = in_play and print_whole(compiler, function.operation).line_of(in_play)
     return record
 

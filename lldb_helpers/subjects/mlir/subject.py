@@ -21,11 +21,10 @@ from lldb_helpers.subjects.mlir.functions import functions_in, title_of
 from lldb_helpers.subjects.mlir.in_frames import Work, current_work, mlir_work
 from lldb_helpers.subjects.mlir.lookup import print_named_operation
 from lldb_helpers.subjects.mlir.module_text import print_module
-from lldb_helpers.subjects.mlir.operands import MAX_LOST_OPERANDS, lost_operands
 from lldb_helpers.subjects.mlir.passes import PassName, pass_names
 from lldb_helpers.subjects.mlir.printing import print_whole
 from lldb_helpers.subjects.mlir.routines import ERROR_STOPS, PRINT_OPERATION
-from lldb_helpers.subjects.mlir.verifier import Diagnostic, verify
+from lldb_helpers.subjects.mlir.verifier import about_lost_operands, verify
 from lldb_helpers.subjects.protocol import (
     NO_FUNCTION,
     NOT_PRINTED,
@@ -57,9 +56,8 @@ def _at_work(stop: Stop, work: Work, outline: Outline) -> Contribution:
         compiler.warn(f"MLIR's functions can't be named or printed: {compiler.why_not_found}")
     # A healthy pass has lost operands too, for the moment in which it erases their users.
     if function and outline.kind in CRASH_KINDS:
-        for lost in lost_operands(compiler, function.operation)[:MAX_LOST_OPERANDS]:
-            diagnostic = Diagnostic(lost.message, None, lost.user, function.operation)
-            findings.append(records.finding_of(compiler, diagnostic))
+        lost = about_lost_operands(compiler, function.operation)
+        findings = [records.finding_of(compiler, diagnostic) for diagnostic in lost]
     record = records.function_record(compiler, function, operation) if function else None
     return dataclasses.replace(
         _with_passes(outline, pass_names(compiler, work.passes)),

@@ -15,7 +15,7 @@ from lldb_helpers.subjects.mlir.context import as_bool, call, prepare_context
 from lldb_helpers.subjects.mlir.find import operations
 from lldb_helpers.subjects.mlir.functions import functions_in
 from lldb_helpers.subjects.mlir.objects import LOCATION, Operation
-from lldb_helpers.subjects.mlir.operands import MAX_LOST_OPERANDS, lost_operands
+from lldb_helpers.subjects.mlir.operands import lost_operands
 from lldb_helpers.subjects.mlir.printing import file_location, with_words
 
 # As a context with no handler prints it. An unknown location is left out.
@@ -24,6 +24,7 @@ _NAMES_OPERATION = re.compile(r"'([\w$.-]+)' op ")
 _TAG = b"operation"  # the file of a location whose line is an index
 _TAGGED = re.compile(rf"{_TAG.decode()}:(\d+):0")
 _MAX_TAGS = 20_000  # each takes a call
+_MAX_LOST_OPERANDS = 100  # that are reported
 _VERIFY_SECONDS = COMMAND_SECONDS / 4
 _NEEDS_COPY = "that needs replay or the emulator; run `lldb-helpers doctor`"
 
@@ -91,10 +92,15 @@ def _key(diagnostic: Diagnostic) -> tuple[str, Operation | str | None]:
     return diagnostic.message, diagnostic.operation or diagnostic.location
 
 
+def about_lost_operands(compiler: Compiler, operation: Operation) -> list[Diagnostic]:
+    """Return a diagnostic for each of the first lost operands in an operation."""
+    lost = lost_operands(compiler, operation)[:_MAX_LOST_OPERANDS]
+    return [Diagnostic(each.message, None, each.user, operation) for each in lost]
+
+
 def _verify_one(compiler: Compiler, operation: Operation) -> Verification:
     """Return the verifier's first error, and then the lost operands, which it doesn't look for."""
-    lost = lost_operands(compiler, operation)[:MAX_LOST_OPERANDS]
-    diagnostics = [Diagnostic(each.message, None, each.user, operation) for each in lost]
+    diagnostics = about_lost_operands(compiler, operation)
     outcome = _run(compiler, operation)
     if outcome.message:
         rejected = _rejected_operation(compiler, operation, outcome.message)
