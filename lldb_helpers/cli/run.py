@@ -88,7 +88,7 @@ def _run_traced(request: Request, args: Arguments) -> int:
     if any((args.json, args.bundle is not None, args.save_core, args.report_dir, args.bundle_dir)):
         from lldb_helpers.cli.run_output import check_paths
 
-        check_paths(_paths(args), on_failure=False)
+        check_paths(_paths(args))
     outcome = run_traced(request)
     _deliver(request, args, outcome.failures, outcome.warnings)
     is_crash_status = outcome.status - SIGNAL_STATUS_BASE in FATAL_NUMBERS
@@ -102,6 +102,7 @@ def _run_traced(request: Request, args: Arguments) -> int:
 
 
 def _run_on_failure(request: Request, args: Arguments) -> int:
+    """Run as a build's launcher. No output path is checked, as that would stop a healthy build."""
     from lldb_helpers.runner.live.native import run_natively
     from lldb_helpers.runner.live.spool import Spool
 

@@ -11,18 +11,16 @@ from lldb_helpers.cli.output import has_colour, print_error, print_text, save_js
 from lldb_helpers.report.json_form import to_data
 from lldb_helpers.report.model import Report
 from lldb_helpers.report.wire import Answer
-from lldb_helpers.runner.advice.advise import advise_after_run, advise_at_prompt
+from lldb_helpers.runner.advice.advise import advise_after_run
 from lldb_helpers.runner.outputs import OutputPaths, OutputWriter
 
 
-def check_paths(paths: OutputPaths, on_failure: bool) -> None:
-    """Refuse a mistyped path before the command runs, unless that would stop a healthy build.
+def check_paths(paths: OutputPaths) -> None:
+    """Refuse a mistyped path before the command runs.
 
-    A launcher refuses nothing. Nor is an earlier bundle a reason, since this very build may have
-    left it. Such a path costs one line, if there is ever something to write there.
+    An earlier bundle is no reason, since this very build may have left it. Such a path costs one
+    line, if there is ever something to write there.
     """
-    if on_failure:
-        return
     if paths.bundle:
         from lldb_helpers.bundle.folder import has_bundle
 
@@ -42,20 +40,6 @@ def _costing_one_line(errors: list[Exception]) -> Iterator[None]:
         if wants_traceback(error):
             raise
         errors.append(error)
-
-
-def _advise(
-    failures: list[Answer],
-    timeout: float | None,
-    lldb: str | None,
-    script: str | None,
-    at_prompt: bool,
-) -> None:
-    if not at_prompt:
-        advise_after_run(failures, timeout, lldb, script)
-        return
-    for failure in failures:
-        advise_at_prompt(failure, is_core=False, core=None)
 
 
 def _deliver(writer: OutputWriter, heading: str, brief: bool, errors: list[Exception]) -> None:
@@ -89,20 +73,19 @@ def deliver_failures(
     *,
     lldb: str | None = None,
     script: str | None = None,
-    at_prompt: bool = False,
 ) -> None:
     """Write and print each failure's report. With no failure, --json gets `healthy`.
 
     --json and --bundle take the first failure. One with the signature of an earlier one is
-    printed in brief. `timeout` and `lldb` are the options of those names, `script` is the
-    crash script that was run, and `at_prompt` says that an lldb prompt follows.
+    printed in brief. `timeout` and `lldb` are the options of those names, and `script` is the
+    crash script that was run.
     """
     errors: list[Exception] = []
     if not failures:
         with _costing_one_line(errors):
             save_json(paths.json, to_data(healthy))
     with _costing_one_line(errors):
-        _advise(failures, timeout, lldb, script, at_prompt)
+        advise_after_run(failures, timeout, lldb, script)
     first_with_signature: dict[str, int] = {}
     for number, failure in enumerate(failures, 1):
         signature = failure.report.signature

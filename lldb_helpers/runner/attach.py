@@ -17,7 +17,6 @@ from lldb_helpers.runner.lldb_search import find_lldb
 from lldb_helpers.runner.lldb_session import LldbSession
 from lldb_helpers.runner.processes import process_tree
 
-_STOPPED = "T"
 _RELEASE_SECONDS = 5.0  # for lldb's server to notice that lldb has gone
 _POLL_SECONDS = 0.01
 _ANSWER_SECONDS = 600
@@ -83,7 +82,7 @@ def explain_running(
         raise HelperError("attach needs Linux; use `crash-explain` in `lldb -p PID`")
     pid = _process_at_work(given)
     program = find_lldb(lldb)
-    is_stopped = procfs.state(pid) == _STOPPED
+    is_stopped = procfs.state(pid) == procfs.STOPPED
     job = wire.AttachJob(pid, samples, is_stopped, wire.LiveOptions(wants_capture))
     with (
         contextlib.nullcontext() if is_stopped else _left_running(pid),

@@ -22,6 +22,7 @@ from lldb_helpers.runner.lldb_session import LldbSession
 from lldb_helpers.runner.self_test import self_test
 
 _SYSCTL = "/usr/sbin/sysctl"
+_SYSCTL_SECONDS = 30
 _LLDB_CHECK_SECONDS = 180  # they include building the replay helper
 
 
@@ -52,7 +53,7 @@ def _require_core_limit() -> None:
 def _check_linux_cores() -> str:
     pattern = Path("/proc/sys/kernel/core_pattern").read_text().strip()
     if pattern.startswith("|"):
-        handler = pattern[1:].split()[0]
+        handler = pattern.removeprefix("|").strip().partition(" ")[0]
         if handler.endswith("/apport"):
             return "apport keeps them; `core` reads its .crash files in /var/crash"
         return f"the kernel hands them to {handler}; fetch them from there"
@@ -62,7 +63,11 @@ def _check_linux_cores() -> str:
 
 def _check_macos_cores() -> str:
     _require_core_limit()
-    setting = subprocess.run([_SYSCTL, "-n", "kern.corefile"], capture_output=True, text=True)
+    command = [_SYSCTL, "-n", "kern.corefile"]
+    try:
+        setting = subprocess.run(command, capture_output=True, text=True, timeout=_SYSCTL_SECONDS)
+    except subprocess.TimeoutExpired:
+        raise HelperError("sysctl did not say where they go; use `run --save-core`") from None
     pattern = setting.stdout.strip()
     folder = os.path.dirname(pattern) or os.curdir
     if not os.access(folder, os.W_OK):

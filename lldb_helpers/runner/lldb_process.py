@@ -100,14 +100,18 @@ class LldbProcess:
 
     def _wait(self, seconds: float) -> int | None:
         """Return lldb's status, if it ends in that time."""
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            return self._process.wait(seconds) if self._process else None
-        return None
+        if not self._process:
+            return None
+        try:
+            return self._process.wait(seconds)
+        except subprocess.TimeoutExpired:
+            return None
 
     def _last_words(self) -> str:
         if not self._stderr:
             return ""
-        self._stderr.seek(max(0, self._stderr.seek(0, os.SEEK_END) - _LAST_WORDS_BYTES))
+        size = self._stderr.seek(0, os.SEEK_END)
+        self._stderr.seek(max(0, size - _LAST_WORDS_BYTES))
         return self._stderr.read().decode(errors="replace")
 
     def death(self, core: str | None) -> LldbDied:

@@ -50,11 +50,6 @@ class OutputPaths(NamedTuple):
         """Whether lldb must send what a bundle needs."""
         return self.bundle is not None or bool(self.bundle_dir)
 
-    def live_options(self) -> wire.LiveOptions:
-        """Return what lldb must take from a live process for these outputs."""
-        core = os.path.abspath(self.save_core) if self.save_core else None
-        return wire.LiveOptions(self.wants_capture, core)
-
 
 class OutputWriter:
     """Writes one answer. Each method does nothing unless its output was asked for.

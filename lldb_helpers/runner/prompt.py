@@ -53,11 +53,11 @@ def _sharing_tabulate() -> list[str]:
 
 def _stdin_is_used_up() -> bool:
     """Return whether stdin was the compiler's input, and has nothing left for lldb."""
-    status = os.fstat(0)
+    status = os.fstat(_STDIN)
     if stat.S_ISREG(status.st_mode):
-        return os.lseek(0, 0, os.SEEK_CUR) >= status.st_size
+        return os.lseek(_STDIN, 0, os.SEEK_CUR) >= status.st_size
     poller = select.poll()
-    poller.register(0, select.POLLIN)
+    poller.register(_STDIN, select.POLLIN)
     return [events for _, events in poller.poll(0)] == [select.POLLHUP]
 
 

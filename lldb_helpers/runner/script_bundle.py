@@ -15,7 +15,7 @@ from lldb_helpers.runner.live.request import Request
 from lldb_helpers.runner.live.supervisor import supervise
 from lldb_helpers.runner.lldb_candidates import require_lldb
 from lldb_helpers.runner.outputs import OutputPaths, OutputWriter
-from lldb_helpers.runner.second_run import forbid_cores, quiet_environment
+from lldb_helpers.runner.quiet import forbid_cores, quiet_environment
 from lldb_helpers.toolchain.crash_script.script import CrashScript
 
 

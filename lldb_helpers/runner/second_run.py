@@ -5,18 +5,14 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-import resource
 import signal
 from collections.abc import Iterator
 
-from lldb_helpers.base.encoding import decode, encode
 from lldb_helpers.base.errors import HelperError, error_line
 from lldb_helpers.base.janitor import scratch_folder
-from lldb_helpers.base.network import offline
 from lldb_helpers.report import wire
 from lldb_helpers.report.kinds import Kind
 from lldb_helpers.runner.command import blank_report
-from lldb_helpers.runner.live.launch import callers_environment
 from lldb_helpers.runner.live.native import Ended
 from lldb_helpers.runner.live.outcome import Outcome
 from lldb_helpers.runner.live.request import Request
@@ -24,6 +20,7 @@ from lldb_helpers.runner.live.signals import FATAL_NUMBERS, SIGNAL_STATUS_BASE
 from lldb_helpers.runner.live.spool import Spool
 from lldb_helpers.runner.live.supervisor import supervise
 from lldb_helpers.runner.lldb_candidates import require_lldb
+from lldb_helpers.runner.quiet import forbid_cores, quiet_environment
 from lldb_helpers.toolchain.stderr import PrintedFailure, PrintedKind, read_failure
 
 _DID_NOT_RECUR = "it did not fail again under lldb; use a core (`ulimit -c unlimited`)"
@@ -71,21 +68,6 @@ def _answer_from_stderr(
     report.pass_name = crash.running_pass
     report.warnings = [f"this is only what the first run printed: {reason}"]
     return wire.Answer(report)
-
-
-def forbid_cores() -> None:
-    """Keep the second run from leaving a core, which triage would count besides the first's."""
-    _, hard_limit = resource.getrlimit(resource.RLIMIT_CORE)
-    resource.setrlimit(resource.RLIMIT_CORE, (0, hard_limit))
-
-
-def quiet_environment(scratch: str) -> dict[bytes, bytes]:
-    """Return our caller's variables, changed so that a crash is quick and leaves no file."""
-    variables = offline(
-        {decode(name): decode(text) for name, text in callers_environment().items()}
-    )
-    variables.update(TMPDIR=scratch, LLVM_DISABLE_SYMBOLIZATION="1", RUSTC_ICE="0")
-    return {encode(name): encode(text) for name, text in variables.items()}
 
 
 def _run_again(request: Request, spool: Spool, scratch: str) -> Outcome:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import resource
 import shlex
 import shutil
 import subprocess
@@ -18,6 +17,7 @@ from lldb_helpers.report.wire import Answer, Check, Health
 from lldb_helpers.runner.cores import CoreExplainer, CoreOptions, open_core
 from lldb_helpers.runner.live.request import Request
 from lldb_helpers.runner.live.supervisor import supervise
+from lldb_helpers.runner.quiet import forbid_cores
 from lldb_helpers.toolchain.tools import overriding_tool
 
 _CRASH_SECONDS = 30  # for a program to start, on a busy machine
@@ -162,8 +162,7 @@ def _test_in(folder: Path, lldb: str) -> SelfTest:
 
 def self_test(lldb: str) -> SelfTest:
     """Return what a real crash shows. From then on, this process and its children dump no core."""
-    _, hard_limit = resource.getrlimit(resource.RLIMIT_CORE)
-    resource.setrlimit(resource.RLIMIT_CORE, (0, hard_limit))
+    forbid_cores()
     try:
         with scratch_folder() as folder:
             return _test_in(Path(folder), lldb)

@@ -45,7 +45,7 @@ class Lender:
 
     def watch(self, root: int, request: Request, on_root_signal: Callable[[int], None]) -> Lender:
         """Begin to follow the command's first process."""
-        launch = Launch(request.command, os.getcwd(), None)
+        launch = Launch(request.command, procfs.working_folder(os.getpid()), None)
         wanted = self._loan.wanted if self._loan else None
         try:
             self._tracer = BlameTracer(root, launch, on_root_signal, wanted)
@@ -73,8 +73,7 @@ class Lender:
     @property
     def processes(self) -> list[int]:
         """The ids of the traced processes, and of the one that lldb has."""
-        traced = [tracee for tracee in self._tracer.tracees if tracee.live_threads]
-        return [tracee.pid for tracee in traced + self._tracer.suspects]
+        return self._tracer.processes
 
     @property
     def exec_failed(self) -> bool:
@@ -132,8 +131,7 @@ class Lender:
 
     def release(self) -> None:
         """Begin to let go of every process."""
-        for tracee in self._tracer.tracees:
-            self._tracer.release(tracee)
+        self._tracer.release_all()
 
     def close(self, status: int) -> list[wire.Answer]:
         """Return no answers. lldb stays, for the next run."""

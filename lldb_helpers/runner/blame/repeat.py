@@ -15,7 +15,7 @@ from lldb_helpers.runner.blame.addresses import can_fix_addresses, execve_at_fix
 from lldb_helpers.runner.live.outcome import Outcome
 from lldb_helpers.runner.live.request import Request
 from lldb_helpers.runner.live.supervisor import supervise
-from lldb_helpers.runner.second_run import forbid_cores, quiet_environment
+from lldb_helpers.runner.quiet import forbid_cores, quiet_environment
 from lldb_helpers.toolchain.operands import reads_descriptor, reads_stdin
 
 if TYPE_CHECKING:

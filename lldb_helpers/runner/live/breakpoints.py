@@ -32,13 +32,14 @@ def _find_file(thread: int, path: str, inode: int) -> tuple[str, os.stat_result]
 
     Some overlay file systems show another inode in `maps`, so a match is only preferred.
     """
-    found = []
+    found = None
     for candidate in (path, procfs.seen_by(thread, path)):
         with contextlib.suppress(OSError):
-            found.append((candidate, os.stat(candidate)))
-            if found[-1][1].st_ino == inode:
-                return found[-1]
-    return found[-1] if found else None
+            status = os.stat(candidate)
+            found = (candidate, status)
+            if status.st_ino == inode:
+                break
+    return found
 
 
 def _replace_code(thread: int, sites: list[tuple[int, Site]], with_trap: bool) -> None:

@@ -11,6 +11,7 @@ import signal
 import struct
 from typing import NamedTuple
 
+from lldb_helpers.base.integers import WORD, low_half, unsigned
 from lldb_helpers.runner.live.cpu import HOST, Cpu
 
 ALL_CHILDREN = 0x40000000  # waitpid's __WALL
@@ -50,9 +51,7 @@ _SIGINFO_BYTES = 128
 _TRAP_TRACE = 2
 _SIGINFO = struct.Struct("@iiiL")  # si_signo, si_errno, si_code, and the union's first word
 
-_WORD_BYTES = 8
 _NO_SYSTEM_CALL = -1
-_LOW_HALF = 0xFFFFFFFF
 
 _libc = ctypes.CDLL(None, use_errno=True)
 _libc.ptrace.restype = ctypes.c_long
@@ -112,6 +111,11 @@ class SignalInfo(NamedTuple):
     raw: bytes
 
     @property
+    def _code(self) -> int:
+        _number, _errno, code, _word = _SIGINFO.unpack_from(self.raw)
+        return int(code)
+
+    @property
     def number(self) -> int:
         """The signal."""
         return int(_SIGINFO.unpack_from(self.raw)[0])
@@ -119,17 +123,18 @@ class SignalInfo(NamedTuple):
     @property
     def is_from_kernel(self) -> bool:
         """Whether an instruction raised it, and not kill or raise."""
-        return bool(_SIGINFO.unpack_from(self.raw)[2] > 0)
+        return self._code > 0
 
     @property
     def is_single_step(self) -> bool:
         """Whether it is the SIGTRAP that ends a `step`."""
-        return self.number == signal.SIGTRAP and _SIGINFO.unpack_from(self.raw)[2] == _TRAP_TRACE
+        return self.number == signal.SIGTRAP and self._code == _TRAP_TRACE
 
     @property
     def sender(self) -> int | None:
         """The process that sent it, if one did."""
-        return None if self.is_from_kernel else _SIGINFO.unpack_from(self.raw)[3] & _LOW_HALF
+        _number, _errno, _code, pid_and_uid = _SIGINFO.unpack_from(self.raw)
+        return None if self.is_from_kernel else low_half(pid_and_uid)
 
     @property
     def will_recur(self) -> bool:
@@ -196,7 +201,7 @@ class Registers:
 
     def int_argument(self, position: int) -> int:
         """Return an argument of type `int`, as unsigned, at a function's entry."""
-        return int(self.values[self.cpu.arguments[position]]) & _LOW_HALF
+        return low_half(self.values[self.cpu.arguments[position]])
 
     def jump(self, address: int) -> None:
         """Make the thread go on from `address`."""
@@ -219,9 +224,9 @@ def make_invite_debuggers(thread: int) -> None:
     # goes by whether the pc has moved, so we use a neighbouring word of the same page.
     if system_calls.interrupted_register is not None:
         call.values[system_calls.interrupted_register] = _NO_SYSTEM_CALL
-    place = (saved.pc - saved.pc % _WORD_BYTES) ^ _WORD_BYTES
+    place = (saved.pc - saved.pc % WORD) ^ WORD
     code = _request(_PEEKTEXT, thread, place)
-    _request(_POKETEXT, thread, place, int.from_bytes(system_calls.instruction, "little"))
+    _request(_POKETEXT, thread, place, unsigned(system_calls.instruction))
     call.jump(place)
     step(thread)
     os.waitpid(thread, ALL_CHILDREN)

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple, Union
 
 from lldb_helpers.base.errors import HelperError
-from lldb_helpers.base.integers import PAGE
+from lldb_helpers.base.integers import PAGE, WORD
 from lldb_helpers.corefile.elf.image import ElfFile, parse_elf
 from lldb_helpers.corefile.elf.symbol_tables import SymbolTables
 from lldb_helpers.corefile.raw import map_file
@@ -159,7 +159,7 @@ class CodeFile:
         self.holds_llvm = False  # it has LLVM's own code
         try:
             elf = parse_elf(map_file(path))
-            if elf and HOST and elf.machine == HOST.elf_machine and elf.words.size == 8:
+            if elf and HOST and elf.machine == HOST.elf_machine and elf.words.size == WORD:
                 image = _Image(elf, path)
                 self.sites = _sites_of(elf, image)
                 has_sink = any(site.stop.routine == llvm.REPORT_FATAL_ERROR for site in self.sites)
@@ -176,7 +176,7 @@ class CodeFiles:
 
     def get(self, path: str, status: os.stat_result) -> CodeFile:
         """Return the file at `path`. A build may replace a compiler and run it again."""
-        identity = (status.st_dev, status.st_ino, status.st_ctime_ns)
-        if identity not in self._by_identity:
-            self._by_identity[identity] = CodeFile(path)
-        return self._by_identity[identity]
+        key = (status.st_dev, status.st_ino, status.st_ctime_ns)
+        if key not in self._by_identity:
+            self._by_identity[key] = CodeFile(path)
+        return self._by_identity[key]

@@ -56,8 +56,7 @@ class TracedCommand:
     @property
     def processes(self) -> list[int]:
         """The ids of the traced processes, and of the one that lldb has."""
-        traced = [tracee for tracee in self._tracer.tracees if tracee.live_threads]
-        return [tracee.pid for tracee in traced + self._tracer.suspects]
+        return self._tracer.processes
 
     @property
     def exec_failed(self) -> bool:
@@ -121,8 +120,7 @@ class TracedCommand:
 
     def release(self) -> None:
         """Begin to let go of every process."""
-        for tracee in self._tracer.tracees:
-            self._tracer.release(tracee)
+        self._tracer.release_all()
 
     def close(self, status: int) -> list[wire.Answer]:
         """End lldb, and return the answers."""

@@ -48,6 +48,12 @@ class Tracer:
         """The traced processes, oldest first."""
         return list(dict.fromkeys(self._tracee_of.values()))
 
+    @property
+    def processes(self) -> list[int]:
+        """The ids of the traced processes, and of the suspects, which may be on loan to lldb."""
+        traced = [tracee for tracee in self.tracees if tracee.live_threads]
+        return [tracee.pid for tracee in traced + self.suspects]
+
     def add_thread(self, tracee: Tracee, thread: int) -> None:
         """Note that we trace a thread."""
         self._tracee_of[thread] = tracee
@@ -92,6 +98,11 @@ class Tracer:
         for thread in tracee.threads:
             tracee.program.breakpoints.lift(thread)
             ptrace.interrupt(thread)
+
+    def release_all(self) -> None:
+        """Begin to let go of every process."""
+        for tracee in self.tracees:
+            self.release(tracee)
 
     def _adopt(self, task: int, creator: Tracee | None) -> Tracee:
         """Note a new thread or process. Its first stop may come before its creator's."""
