@@ -1,6 +1,6 @@
 """The `signal` module without its enums, whose import takes an eighth as long as a small compile.
 
-Only what `run --on-failure` needs for a healthy compile uses this.
+Only what `run` needs for a healthy compile uses this.
 """
 
 __all__ = ["signal"]

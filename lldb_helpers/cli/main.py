@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 
@@ -13,9 +14,12 @@ from lldb_helpers.base.plain_signal import signal
 from lldb_helpers.cli.subcommands import SUBCOMMANDS
 from lldb_helpers.runner.live.signals import INTERRUPTS, RUN_FAILED, SIGNAL_STATUS_BASE
 
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # more than a small compile makes, so it waits for none
+
 
 def _dispatch(chosen: str | None) -> int:
     if sys.argv[1:2] == ["run"]:
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         from lldb_helpers.cli import run, run_options
 
         if plain := run_options.parse_plain(sys.argv[2:]):

@@ -57,6 +57,14 @@ def test_a_healthy_compile_imports_nothing_that_is_slow():
     assert not imported & {"argparse", "typing", "re", "enum", "ctypes", "collections", "psutil"}
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="the tracer is for Linux")
+def test_the_tracer_imports_nothing_that_only_a_failure_needs():
+    modules = "lldb_helpers.cli.run, lldb_helpers.runner.command, lldb_helpers.runner.live.traced"
+    command = [sys.executable, "-S", "-c", f"import sys, {modules}; print(*sys.modules)"]
+    imported = set(subprocess.check_output(command, env=environment(), text=True).split())
+    assert not imported & {"argparse", "dataclasses", "json", "signal", "subprocess", "psutil"}
+
+
 def test_the_tracer_stops_wherever_a_subject_asks():
     asked = {routine for subject in SUBJECTS for routine in subject.stops}
     assert asked

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import contextlib
 import os
-import signal
 import struct
 
+from lldb_helpers.base.plain_signal import signal
 from lldb_helpers.report.reasons import Reason
 from lldb_helpers.runner.live import procfs
 from lldb_helpers.runner.live.breakpoints import Code

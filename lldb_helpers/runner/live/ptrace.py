@@ -7,11 +7,11 @@ from __future__ import annotations
 
 import ctypes
 import os
-import signal
 import struct
 from typing import NamedTuple
 
 from lldb_helpers.base.integers import WORD, low_half, unsigned
+from lldb_helpers.base.plain_signal import signal
 from lldb_helpers.runner.live.cpu import HOST, Cpu
 
 ALL_CHILDREN = 0x40000000  # waitpid's __WALL

@@ -27,6 +27,7 @@ from lldb_helpers.subjects.mlir import routines as mlir
 
 _CODE_BYTES = 16  # of a site, to check that a process has this very file
 _UNREADABLE = (OSError, HelperError, MemoryError)  # the last two under `ulimit -v`
+_TOO_SMALL_FOR_LLVM = 512 << 10  # bytes; most libraries are, and their sections are then not read
 _WORTH_CACHING = 4_000  # symbols take about as long to search as the cache takes to import
 
 
@@ -96,7 +97,8 @@ class _Image:
     """A file's functions, as a finder takes them."""
 
     def __init__(self, elf: ElfFile, path: str) -> None:
-        self._file = StrippedElf(path, elf)
+        self._elf = elf
+        self._path = path
         tables = SymbolTables(elf, path, with_debug_file=not _is_of_glibc(path))
         if tables.search_length < _WORTH_CACHING:
             self.functions = tables.functions(_SYMBOLS, [VERIFIER_METHODS])
@@ -109,7 +111,13 @@ class _Image:
         return self.functions.get(symbol, [])
 
     @cached_property
+    def _file(self) -> StrippedElf:
+        return StrippedElf(self._path, self._elf)
+
+    @cached_property
     def is_stripped_llvm(self) -> bool:
+        if _is_of_glibc(self._path) or len(self._elf.data) < _TOO_SMALL_FOR_LLVM:
+            return False
         return not self.definitions(llvm.REPORT_FATAL_ERROR.symbols[0]) and self._file.holds_llvm
 
     def searched(self, routine: Routine) -> list[int]:
@@ -161,7 +169,8 @@ class CodeFile:
             elf = parse_elf(map_file(path))
             if elf and HOST and elf.machine == HOST.elf_machine and elf.words.size == WORD:
                 image = _Image(elf, path)
-                self.sites = _sites_of(elf, image)
+                if image.functions or image.is_stripped_llvm:
+                    self.sites = _sites_of(elf, image)
                 has_sink = any(site.stop.routine == llvm.REPORT_FATAL_ERROR for site in self.sites)
                 self.holds_llvm = has_sink or image.is_stripped_llvm
         except (*_UNREADABLE, *SymbolTables.DAMAGE):

@@ -8,11 +8,11 @@ from __future__ import annotations
 
 import contextlib
 import os
-import signal
 import sys
 import time
 from typing import TYPE_CHECKING
 
+from lldb_helpers.base.plain_signal import signal
 from lldb_helpers.runner.live import procfs
 from lldb_helpers.runner.live.launch import HeldProcess, start_held
 from lldb_helpers.runner.live.outcome import Outcome

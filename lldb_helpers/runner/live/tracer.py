@@ -7,10 +7,10 @@ files define, and each fatal signal is judged as it comes. So a healthy process 
 from __future__ import annotations
 
 import os
-import signal
 import time
 from collections.abc import Callable
 
+from lldb_helpers.base.plain_signal import signal
 from lldb_helpers.report.reasons import Reason
 from lldb_helpers.runner.live import procfs, ptrace
 from lldb_helpers.runner.live.breakpoints import Breakpoints
