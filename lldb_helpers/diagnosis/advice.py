@@ -7,21 +7,17 @@ from __future__ import annotations
 
 from lldb_helpers.llvm.stop import Stop
 from lldb_helpers.process.snapshot import Snapshot
-from lldb_helpers.report.kinds import Kind, Progress
+from lldb_helpers.report.hangs import is_slow_or_blocked
+from lldb_helpers.report.kinds import Kind
 from lldb_helpers.report.model import Report
 from lldb_helpers.report.wire import Surroundings
 from lldb_helpers.subjects.ir.routines import VERIFY_FUNCTION, VERIFY_MODULE
 
 
-def _is_only_slow(report: Report) -> bool:
-    is_waiting = report.profile is not None and bool(report.profile.waiting_in)
-    return is_waiting or report.progress == Progress.ADVANCING
-
-
 def usual_next_steps(report: Report, command_line: str) -> list[str]:
     """Return the steps. Each is a shell command, or an lldb command after "(lldb) "."""
     # Run again without its limit, a compile that ran out of memory could take the machine down.
-    if report.kind in (Kind.NONE, Kind.OUT_OF_MEMORY) or _is_only_slow(report):
+    if report.kind in (Kind.NONE, Kind.OUT_OF_MEMORY) or is_slow_or_blocked(report):
         return []
     if not report.pass_name or report.phase:
         if report.kind != Kind.VERIFIER:
@@ -35,16 +31,16 @@ def usual_next_steps(report: Report, command_line: str) -> list[str]:
 def blame_steps(report: Report, stop: Stop) -> list[str]:
     """Return the step from a broken, dangling or unselectable instruction to its author."""
     compiler = stop.compiler
-    engine = compiler.started_engine
     is_dangling = any(entry.is_flagged for each in report.worklists for entry in each.entries)
     is_rejected = report.kind == Kind.VERIFIER and bool(report.findings)
     is_unselectable = report.kind == Kind.ISEL and bool(report.function and report.function.line)
     # With no symbols and no complaint, the answer would be "code with no symbol created it".
     if not (is_rejected or is_dangling or (is_unselectable and not compiler.is_stripped)):
         return []
-    if not (
-        engine and engine.works_on_copy and compiler.first_found(VERIFY_MODULE, VERIFY_FUNCTION)
-    ):
+    engine = compiler.started_engine
+    if not engine or not engine.works_on_copy:
+        return []
+    if not compiler.first_found(VERIFY_MODULE, VERIFY_FUNCTION):
         return []
     return [f"lldb-helpers blame -- {stop.command_line}"]
 

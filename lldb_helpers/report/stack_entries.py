@@ -13,6 +13,12 @@ _IN_CLANG = re.compile(
 )
 _IN_CLANGS_BACK_END = ("Optimizer", "Code generation", "Per-module optimization passes")
 _KINDS_OF_PASSES = (Kind.VERIFIER, Kind.MACHINE_VERIFIER, Kind.ISEL)
+_COMMAND = "Program arguments: "
+
+
+def is_command_entry(entry: str) -> bool:
+    """Return whether this is the entry in which InitLLVM gives the program's command line."""
+    return entry.startswith(_COMMAND)
 
 
 def failed_in_llvm(report: Report) -> bool:

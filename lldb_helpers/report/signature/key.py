@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 
 from lldb_helpers.base.encoding import encode
+from lldb_helpers.report.hangs import blocking_call
 from lldb_helpers.report.kinds import VERIFIER_KINDS, Kind, Language, Progress
 from lldb_helpers.report.model import Report
 from lldb_helpers.report.signature.names import lasting_pass
@@ -19,9 +20,10 @@ from lldb_helpers.report.signature.place import (
 )
 
 _DIGEST_DIGITS = 12
+# These verifiers run inside the guilty pass or just after it, and make only one complaint.
+_KINDS_WITH_GUILTY_PASS = (Kind.SIL_VERIFIER, Kind.MLIR_VERIFIER)
 # glibc's words for a corrupt heap, and a sanitizer's for a bad access, depend on what happened to
 # be next to the damage. And which allocation fails is chance.
-_KINDS_WITH_GUILTY_PASS = (Kind.SIL_VERIFIER, Kind.MLIR_VERIFIER)
 _KINDS_WITHOUT_MESSAGE = (Kind.SIGNAL, Kind.SANITIZER, Kind.OUT_OF_MEMORY)
 
 _PARTICULARS = re.compile(
@@ -31,10 +33,15 @@ _DAG_NODE = re.compile(r"Cannot select: (?:intrinsic %([\w.]+)|.*? = ([\w:]+))")
 _MACHINE_OPCODE = re.compile(r"([^:]+):.*?\b(G_[A-Z_]+)")
 
 
+def _named_node(message: str) -> re.Match[str] | None:
+    """Return the match of a message of instruction selection that names what it refused."""
+    return _DAG_NODE.match(message) or _MACHINE_OPCODE.match(message)
+
+
 def _general(message: str, report: Report) -> str:
     """Return the first line, without the names, numbers and types of this input."""
     line = message.partition("\n")[0]
-    if node := _DAG_NODE.match(line) or _MACHINE_OPCODE.match(line):
+    if node := _named_node(line):
         return " ".join(part for part in node.groups() if part)
     if report.kind == Kind.ASSERTION:
         return line.rpartition("Assertion ")[2]
@@ -47,8 +54,7 @@ def _general(message: str, report: Report) -> str:
 
 def _refused_node(report: Report, sites: Sequence[Site]) -> list[str]:
     """Return what instruction selection refused, where the message doesn't say."""
-    line = report.message or ""
-    if _DAG_NODE.match(line) or _MACHINE_OPCODE.match(line):
+    if _named_node(report.message or ""):
         return []
     if report.sdnodes and report.sdnodes[0].confidence and report.sdnodes[0].opcode:
         return [report.sdnodes[0].opcode]
@@ -59,9 +65,9 @@ def _place(report: Report, sites: Sequence[Site]) -> list[str]:
     kind = report.kind
     # Where it was interrupted, or who ran the verifier, says nothing of the bug.
     if kind == Kind.HANG:
-        is_advancing = report.progress == Progress.ADVANCING
-        waiting_in = report.profile and report.profile.waiting_in
-        return [Progress.ADVANCING] if is_advancing else [waiting_in or ""]
+        if report.progress == Progress.ADVANCING:
+            return [Progress.ADVANCING]
+        return [blocking_call(report) or ""]
     if kind == Kind.OUT_OF_MEMORY or kind in VERIFIER_KINDS:
         return []
     if kind == Kind.STACK_OVERFLOW:
@@ -82,16 +88,15 @@ def signature(report: Report, sites: Sequence[Site]) -> str | None:
     """
     if report.kind == Kind.NONE:
         return None
-    # The SIL verifier runs inside the guilty pass, and its message is its one complaint.
-    # So it is with MLIR's, which runs after each pass. In a crash, its findings are only effects.
+    # In a crash of MLIR, the verifier's findings are only effects.
     is_mlir = report.function is not None and report.function.language == Language.MLIR
     if report.findings and report.kind not in _KINDS_WITH_GUILTY_PASS and not is_mlir:
         parts = [_general(report.findings[0].message, report)]
     else:
         message = None if report.kind in _KINDS_WITHOUT_MESSAGE else report.message
         # In clang's front end the frames tell bugs apart, and stored reports have no phase.
-        running = (None, None) if report.phase else (report.pass_name, report.pass_class)
-        parts = [lasting_pass(*running), _general(message or "", report)]
+        running = "" if report.phase else lasting_pass(report.pass_name, report.pass_class)
+        parts = [running, _general(message or "", report)]
     if report.kind == Kind.SIGNAL:
         parts.append(report.signal or "")
     parts += _place(report, sites)

@@ -38,6 +38,10 @@ class Site(NamedTuple):
     offset: int | str | None  # in the module, which is all that tells stripped functions apart
 
 
+def _site(row: BacktraceRow) -> Site:
+    return Site(row.symbol, row.module, row.offset)
+
+
 def _in_c_library(row: BacktraceRow) -> bool:
     return bool(_C_LIBRARY.match(row.module or ""))
 
@@ -47,7 +51,7 @@ def sites_in_backtrace(backtrace: Sequence[BacktraceRow]) -> list[Site]:
     rows = backtrace[:SEARCHED_FRAMES]
     sinks = [index for index, row in enumerate(rows) if _SINK.match(row.symbol or "")]
     rows = rows[sinks[-1] + 1 :] if sinks else rows
-    return [Site(row.symbol, row.module, row.offset) for row in rows if not _in_c_library(row)]
+    return [_site(row) for row in rows if not _in_c_library(row)]
 
 
 def is_in_allocator(backtrace: Sequence[BacktraceRow]) -> bool:
@@ -87,7 +91,7 @@ def cycle(backtrace: Sequence[BacktraceRow]) -> list[str]:
         counts[key] += row.repeats
     fewest = max(_MIN_IN_CYCLE, sum(counts.values()) // _RAREST_IN_CYCLE)
     recursive = [index for index, key in enumerate(keys) if counts[key] > fewest]
-    sites = [Site(row.symbol, row.module, row.offset) for row in backtrace]
+    sites = [_site(row) for row in backtrace]
     if names := {lasting_name(symbol) for at in recursive if (symbol := sites[at].symbol)}:
         return sorted(names)
     return named_sites(sites[max(recursive, default=0) :])[:1]

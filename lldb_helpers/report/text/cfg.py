@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from lldb_helpers.base.terminal import table
 from lldb_helpers.report.text.graphviz import label_text
-from lldb_helpers.report.text.words import clipped, counted
+from lldb_helpers.report.text.words import clipped, counted, end_lines
 
 _LINE_WIDTH = 64  # one wide box would spread out its whole row
 _LINES_AT_EACH_END = 10  # of a long block
@@ -57,9 +57,10 @@ def _search(blocks: list[Block]) -> _Search:
 
 
 def _faults(block: Block, names: set[str]) -> list[str]:
-    lacks = [] if block.terminator else ["no terminator"]
+    """Return what is wrong with a block, in a function whose blocks have these names."""
+    faults = [] if block.terminator else ["no terminator"]
     strays = [each.name for each in block.successors if each.name not in names]
-    return lacks + [f"{name} is not in this function" for name in strays]
+    return faults + [f"{name} is not in this function" for name in strays]
 
 
 def _successor_text(successor: Successor, is_back_edge: bool) -> str:
@@ -87,15 +88,15 @@ def cfg_table(blocks: list[Block]) -> str:
         size = len(block.instructions)
         rows.append([block.name, size, block.terminator, successors, "; ".join(notes)])
     headers = ["block", "size", "ends in", "successors", "note"]
-    columns = len(headers) if any(row[-1] for row in rows) else len(headers) - 1
-    return table(headers[:columns], [row[:columns] for row in rows])
+    if any(row[-1] for row in rows):
+        return table(headers, rows)
+    return table(headers[:-1], [row[:-1] for row in rows])  # no block has a note
 
 
 def _box_label(block: Block, notes: list[str]) -> str:
     lines = [line for each in block.instructions for line in f"  {each}".split("\n")]
     left_out = len(lines) - 2 * _LINES_AT_EACH_END
-    if left_out > 1:
-        lines[_LINES_AT_EACH_END:-_LINES_AT_EACH_END] = [f"  ; ... {left_out} more"]
+    lines = end_lines(lines, _LINES_AT_EACH_END, f"  ; ... {left_out} more")
     lines = [f"{block.name[1:]}:", *lines, *(f"  ; {note}" for note in notes)]
     # Graphviz ends a line that is set to the left with \l.
     return "".join(label_text(clipped(line, _LINE_WIDTH)) + "\\l" for line in lines)

@@ -8,9 +8,8 @@ import unicodedata
 from lldb_helpers.base.terminal import RED, one_line, paint
 from lldb_helpers.report.kinds import Language, Phase
 from lldb_helpers.report.model import Function, Operation, Report, SourceLine
-from lldb_helpers.report.text.words import cut_after, short_at_name
+from lldb_helpers.report.text.words import end_lines, first_lines, short_at_name, short_line
 
-_WIDTH = 200
 _NODE_LINES = 4
 _INSTANTIATIONS_AT_EACH_END = 3
 _TAB = 8
@@ -23,24 +22,23 @@ _PHASE_WORDS = {
 }
 
 
-def _short(text: str) -> str:
-    return cut_after(one_line(text), _WIDTH)
-
-
 def declaration_name(function: Function) -> str:
     """Return the name for the headline."""
-    return _short(function.demangled) if function.demangled else short_at_name(function.name)
+    return short_line(function.demangled) if function.demangled else short_at_name(function.name)
 
 
 def phase_lines(report: Report) -> list[str]:
-    """Return the lines on the phase, the check, and the function that is half built."""
+    """Return the line on the phase, the check, and the function that is half built."""
     phase, function = report.phase, report.function
-    line = f"in {_PHASE_WORDS.get(phase, phase) if phase else ''}"
+    if not phase:
+        return []
+    facts = [f"in {_PHASE_WORDS.get(phase, phase)}"]
     if report.pass_name and report.pass_name != phase:
-        line += f', {"check" if phase == Phase.CLANG_TIDY else "checker"} "{report.pass_name}"'
+        noun = "check" if phase == Phase.CLANG_TIDY else "checker"
+        facts.append(f'{noun} "{report.pass_name}"')
     if function and function.language == Language.LLVM_IR:
-        line += f", while emitting {short_at_name(function.name)}"
-    return [f"  {one_line(line)}"]
+        facts.append(f"while emitting {short_at_name(function.name)}")
+    return [f"  {one_line(', '.join(facts))}"]
 
 
 def _columns(text: str) -> int:
@@ -50,22 +48,20 @@ def _columns(text: str) -> int:
 
 
 def _caret_lines(source: SourceLine, colour: bool) -> list[str]:
-    before, whole = (
-        one_line(text.expandtabs(_TAB)) for text in (source.text[: source.caret - 1], source.text)
-    )
+    whole = one_line(source.text.expandtabs(_TAB))
+    before = one_line(source.text[: source.caret - 1].expandtabs(_TAB))
     return [f"    {whole}", f"    {' ' * _columns(before)}{paint('^', RED, colour)}"]
 
 
 def _node_lines(node: Operation) -> list[str]:
     lines = _ADDRESS.sub("", node.text or node.name).split("\n")
-    shown = [f"    {_short(line)}" for line in lines[:_NODE_LINES]]
-    return ["", "Node in play:", *shown, *(["    ..."] if len(lines) > _NODE_LINES else [])]
+    shown = [f"    {short_line(line)}" for line in first_lines(lines, _NODE_LINES)]
+    return ["", "Node in play:", *shown]
 
 
 def _instantiation_lines(stack: list[str]) -> list[str]:
-    end = _INSTANTIATIONS_AT_EACH_END
-    shown = [*stack[:end], "...", *stack[-end:]] if len(stack) > 2 * end + 1 else stack
-    return ["", "Instantiation stack, innermost first:", *(f"    {_short(each)}" for each in shown)]
+    shown = [f"    {short_line(each)}" for each in end_lines(stack, _INSTANTIATIONS_AT_EACH_END)]
+    return ["", "Instantiation stack, innermost first:", *shown]
 
 
 def clang_section_lines(report: Report, colour: bool) -> list[str]:

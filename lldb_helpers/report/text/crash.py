@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from lldb_helpers.base.terminal import BOLD, escape, one_line, paint, table
-from lldb_helpers.report.kinds import CRASH_KINDS, VERIFIER_KINDS, Kind, Language, Progress
+from lldb_helpers.base.terminal import BOLD, escape, one_line, paint
+from lldb_helpers.report.hangs import is_slow_or_blocked
+from lldb_helpers.report.kinds import CRASH_KINDS, VERIFIER_KINDS, Kind, Progress
 from lldb_helpers.report.model import Finding, Function, Report
 from lldb_helpers.report.text.backtrace import (
     backtrace_table,
@@ -14,13 +15,26 @@ from lldb_helpers.report.text.backtrace import (
 )
 from lldb_helpers.report.text.clang import clang_section_lines, declaration_name, phase_lines
 from lldb_helpers.report.text.dag import dag_section_lines
-from lldb_helpers.report.text.listing import excerpt_lines
+from lldb_helpers.report.text.findings import (
+    finding_lines,
+    findings_of,
+    other_finding_lines,
+    own_finding_lines,
+)
+from lldb_helpers.report.text.function import half_built_lines, identity_lines, ir_lines, sureness
 from lldb_helpers.report.text.mir import mir_section_lines
 from lldb_helpers.report.text.mlir import mlir_fact_lines
 from lldb_helpers.report.text.progress import hang_title, progress_lines
 from lldb_helpers.report.text.python import python_section_lines
 from lldb_helpers.report.text.stack_dump import stack_dump_lines
-from lldb_helpers.report.text.words import at_name, counted, cut_after, short_at_name, warning_lines
+from lldb_helpers.report.text.words import (
+    counted,
+    cut_after,
+    first_lines,
+    short_at_name,
+    short_line,
+    warning_lines,
+)
 from lldb_helpers.report.text.worklists import worklist_section_lines
 
 TITLES = {
@@ -48,12 +62,6 @@ _SIL_VERIFIED_FIRST = "when verifying before lowering ownership"  # in a stack e
 # The most that each part may take, so that the whole report fits on one screen.
 _MESSAGE_LINES = 6
 _MESSAGE_WIDTH = 400
-_TYPED_NAME_WIDTH = 1000
-_FINDINGS = 4
-_DETAIL_LINES = 4  # of one finding
-_SIL_DETAIL_LINES = 8  # its verifier makes only one
-_DETAIL_WIDTH = 200
-_OTHER_FINDINGS = 12
 _IR_LINES = 20
 _IR_LINES_AFTER_SECTION = 10  # a DAG, machine code or a worklist has had the other half
 _FRAMES_WITH_IR = 5
@@ -62,65 +70,6 @@ _FRAMES_WITH_BACK_END = 4
 # For each function of `verifier-culprit`, which was asked for the detail.
 _CULPRIT_IR_LINES = 40
 _CULPRIT_IR_LINES_PER_FINDING = 4
-
-
-def _sureness(function: Function) -> str:
-    return one_line(f"{function.confidence}: {function.evidence}")
-
-
-def _identity_lines(function: Function) -> list[str]:
-    """Return the line with the function's name and place in the source, if either is news."""
-    facts = []
-    if function.demangled and function.demangled != function.name:
-        facts.append(cut_after(function.demangled, _MESSAGE_WIDTH))
-    if function.source:
-        facts.append(f"at {function.source}")
-    return [f"  {one_line(' '.join(facts))}"] if facts else []
-
-
-def _findings_of(report: Report, function: Function | None) -> list[Finding]:
-    """Return the findings in one function, or those at module level for None."""
-    name = function.name if function else None
-    return [finding for finding in report.findings if finding.function == name]
-
-
-def _finding_lines(findings: list[Finding], is_sil: bool = False) -> list[str]:
-    lines = []
-    for finding in findings:
-        place = f" (at {one_line(finding.source)})" if finding.source else ""
-        lines.append(f"  {one_line(finding.message)}{place}")
-        # What no listing marks is shown here. SIL's details say what part each marked line plays.
-        if is_sil or finding.line is None:
-            for detail in finding.details[: _SIL_DETAIL_LINES if is_sil else _DETAIL_LINES]:
-                lines.append(f"    {one_line(detail.strip())[:_DETAIL_WIDTH]}")
-    return lines
-
-
-def _dump_command(function: Function) -> str:
-    """Return a command that shows the whole function, and is short enough to read."""
-    if not function.name:
-        return "ir-dump"
-    name = at_name(function.name)
-    return f"ir-dump {name}" if len(name) <= _TYPED_NAME_WIDTH else "ir-dump --module"
-
-
-def _ir_lines(function: Function, findings: list[Finding], colour: bool, room: int) -> list[str]:
-    """Return the function's IR, marked at the findings or else at the current instruction."""
-    if not function.ir:
-        return []
-    marks = {finding.line for finding in findings if finding.line}
-    marks |= {line for finding in findings for line in finding.other_lines}
-    if function.line and (not marks or function.language == Language.MLIR):
-        marks.add(function.line)
-    return ["", *excerpt_lines(function.ir, marks, colour, room, _dump_command(function))]
-
-
-def _half_built_lines(function: Function, colour: bool) -> list[str]:
-    """Return what CodeGen has emitted last. An AST is left out, as the source says it better."""
-    if not function.ir or function.language != Language.LLVM_IR:
-        return []
-    command, room = _dump_command(function), _IR_LINES_AFTER_SECTION
-    return ["", *excerpt_lines(function.ir, (), colour, room, command, end_first=True)]
 
 
 def title_of(report: Report) -> str:
@@ -140,13 +89,12 @@ def _headline(report: Report) -> str:
     if function := report.function:
         link = "; stopped in" if report.kind == Kind.NONE else " in"
         name = declaration_name(function) if report.phase else short_at_name(function.name)
-        return f"{title}{link} {name} ({_sureness(function)})"
+        return f"{title}{link} {name} ({sureness(function)})"
     if report.phase:
         return f"{title} (declaration unknown)"
     if report.findings and all(finding.function is None for finding in report.findings):
         return f"{title} at module level"
-    is_waiting = report.profile and report.profile.waiting_in
-    if report.progress == Progress.ADVANCING or is_waiting:  # no one function is to blame
+    if is_slow_or_blocked(report):
         return title
     if report.pass_name or report.stack_entries or report.lto_module:
         return f"{title} (function unknown)"
@@ -155,10 +103,7 @@ def _headline(report: Report) -> str:
 
 def _message_lines(message: str) -> list[str]:
     lines = escape(message).strip().split("\n")
-    shown = [f"  {cut_after(line, _MESSAGE_WIDTH)}" for line in lines[:_MESSAGE_LINES]]
-    if len(lines) > _MESSAGE_LINES:
-        shown.append("  ...")
-    return shown
+    return [f"  {cut_after(line, _MESSAGE_WIDTH)}" for line in first_lines(lines, _MESSAGE_LINES)]
 
 
 def _pass_lines(report: Report) -> list[str]:
@@ -183,19 +128,16 @@ def _module_lines(report: Report) -> list[str]:
     lines = [f"in module {module.name}{source} ({module.confidence}: {module.evidence})"]
     if module.importing_from:
         lines.append(f"while importing from {module.importing_from}")
-    return [f"  {cut_after(one_line(line), _MESSAGE_WIDTH)}" for line in lines]
+    return [f"  {short_line(line, _MESSAGE_WIDTH)}" for line in lines]
 
 
 def _fact_lines(report: Report) -> list[str]:
     """Return the lines under the headline: the message, the findings, the signal and the pass."""
-    lines = _identity_lines(report.function) if report.function and not report.phase else []
-    findings = _findings_of(report, report.function)
+    lines = identity_lines(report.function) if report.function and not report.phase else []
+    findings = findings_of(report, report.function)
     if report.message and not (findings and report.kind in _SAID_BY_FINDINGS):
         lines += _message_lines(report.message)
-    lines += _finding_lines(findings[:_FINDINGS], is_sil=report.kind == Kind.SIL_VERIFIER)
-    if len(findings) > _FINDINGS:
-        command = "mir-dump" if report.kind == Kind.MACHINE_VERIFIER else "verifier-culprit"
-        lines.append(f"  and {len(findings) - _FINDINGS} more; `{command}` shows them all")
+    lines += own_finding_lines(report)
     if report.kind in (Kind.SEGFAULT, Kind.STACK_OVERFLOW) or report.fault_address:
         address = f" at address {report.fault_address}" if report.fault_address else ""
         lines.append(f"  {one_line(f'{report.signal}{address}')}")
@@ -211,22 +153,6 @@ def _back_end_lines(report: Report, colour: bool) -> list[str]:
     if lines and report.backtrace and report.kind not in (Kind.ISEL, Kind.MACHINE_VERIFIER):
         rows = without_c_library(report.backtrace)
         lines += ["", backtrace_table(rows[:_FRAMES_WITH_BACK_END])]
-    return lines
-
-
-def _other_finding_lines(report: Report) -> list[str]:
-    """Return a table of the findings outside the report's function."""
-    name = report.function.name if report.function else None
-    others = [finding for finding in report.findings if finding.function != name]
-    if not others:
-        return []
-    rows = []
-    for finding in others[:_OTHER_FINDINGS]:
-        place = short_at_name(finding.function) if finding.function else "(module)"
-        rows.append((place, finding.message, finding.instruction))
-    lines = ["", table(("also broken", "message", "instruction"), rows)]
-    if len(others) > _OTHER_FINDINGS:
-        lines.append(f"and {len(others) - _OTHER_FINDINGS} more; `verifier-culprit` shows them all")
     return lines
 
 
@@ -260,13 +186,13 @@ def report_text(report: Report, colour: bool = False) -> str:
         lines += stack_dump_lines(report)
     lines += sections
     if report.function and report.phase:
-        lines += _half_built_lines(report.function, colour)
+        lines += half_built_lines(report.function, colour, _IR_LINES_AFTER_SECTION)
     elif report.function:
         # Where there is machine code, a finding's line is a line of that, and not of the IR.
-        findings = [] if report.machine_ir else _findings_of(report, report.function)
+        findings = [] if report.machine_ir else findings_of(report, report.function)
         room = _IR_LINES_AFTER_SECTION if sections else _IR_LINES
-        lines += _ir_lines(report.function, findings, colour, room)
-    lines += _other_finding_lines(report)
+        lines += ir_lines(report.function, findings, colour, room)
+    lines += other_finding_lines(report)
     if shows_stack and not sections:
         lines += _backtrace_lines(report)
     lines += python_section_lines(report.python_traceback)
@@ -306,11 +232,11 @@ def culprits_text(report: Report, colour: bool = False) -> str:
         room = max(_CULPRIT_IR_LINES, _CULPRIT_IR_LINES_PER_FINDING * len(findings))
         lines += [
             "",
-            f"{paint(short_at_name(function.name), BOLD, colour)} ({_sureness(function)})",
+            f"{paint(short_at_name(function.name), BOLD, colour)} ({sureness(function)})",
         ]
-        lines += _identity_lines(function) + _finding_lines(findings)
-        lines += _ir_lines(function, findings, colour, room)
+        lines += identity_lines(function) + finding_lines(findings)
+        lines += ir_lines(function, findings, colour, room)
     if module_level:
-        lines += ["", paint("At module level", BOLD, colour), *_finding_lines(module_level)]
+        lines += ["", paint("At module level", BOLD, colour), *finding_lines(module_level)]
     lines += _footer_lines(report, colour)
     return "\n".join(lines) + "\n"

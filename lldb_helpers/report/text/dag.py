@@ -6,12 +6,11 @@ from lldb_helpers.base.terminal import BOLD, RED, one_line, paint, table
 from lldb_helpers.report.kinds import Kind, NodeKind
 from lldb_helpers.report.model import Report
 from lldb_helpers.report.sdnodes import MARK, SDNode
-from lldb_helpers.report.text.words import clipped
+from lldb_helpers.report.text.words import LINE_WIDTH, clipped, more_in_lldb
 
 _FLAG = "!!"  # starts each line about a node that is deleted or damaged
 _REPORT_ROWS = 8  # the table shares one screen with the function's IR
 _OPERANDS_WIDTH = 60  # a TokenFactor or a BUILD_VECTOR may have hundreds
-_TEXT_WIDTH = 200  # about two lines of a terminal
 
 
 def _margin(node: SDNode) -> str:
@@ -74,18 +73,18 @@ def origin_lines(node: SDNode) -> list[str]:
     """Return the IR instruction and the place in the source that a node came from."""
     facts = []
     if node.instruction:
-        facts.append(f"from {clipped(node.instruction, _TEXT_WIDTH)}")
+        facts.append(f"from {clipped(node.instruction, LINE_WIDTH)}")
     if node.source and not node.deleted:  # a deleted node's is among its flag lines
         facts.append(f"at {node.source}")
     return [f"  {one_line(fact)}" for fact in facts]
 
 
-def culprit_lines(node: SDNode, colour: bool) -> list[str]:
+def _culprit_lines(node: SDNode, colour: bool) -> list[str]:
     """Return a node's text, the evidence against it and its origin; empty if it is no culprit."""
     if not node.confidence:
         return []
     return [
-        paint(f"Node: {one_line(clipped(node.text or '', _TEXT_WIDTH))}", BOLD, colour),
+        paint(f"Node: {one_line(clipped(node.text or '', LINE_WIDTH))}", BOLD, colour),
         f"  {one_line(f'{node.confidence}: {node.evidence}')}",
         *origin_lines(node),
     ]
@@ -95,7 +94,7 @@ def summary_lines(nodes: list[SDNode], colour: bool) -> list[str]:
     """Return the lines about the culprit, then those about each flagged node, once."""
     if not nodes:
         return []
-    lines = culprit_lines(nodes[0], colour)
+    lines = _culprit_lines(nodes[0], colour)
     by_address = {node.address: node for node in nodes}
     for node in by_address.values():
         lines += flag_lines(node, colour)
@@ -113,5 +112,5 @@ def dag_section_lines(report: Report, colour: bool) -> list[str]:
         return lines  # the one node is the answer
     lines += ["", *node_table(nodes[:_REPORT_ROWS], colour)]
     if len(nodes) > _REPORT_ROWS:
-        lines.append(f"and {len(nodes) - _REPORT_ROWS} more; `sdnode` in lldb shows them all")
+        lines.append(more_in_lldb(len(nodes) - _REPORT_ROWS, "sdnode"))
     return lines

@@ -80,7 +80,7 @@ def _edge_line(user: Vertex, edge: Edge) -> str:
     return f"  n{user.key} -> n{edge.target} [{', '.join(attributes)}];"
 
 
-def dot_source(title: str, vertices: list[Vertex]) -> str:
+def _dag_dot_source(title: str, vertices: list[Vertex]) -> str:
     """Return the graph in DOT. As in LLVM's own, arrows go up from a user to its operands."""
     lines = [
         "digraph dag {",
@@ -121,4 +121,4 @@ def write_dot(path: str, source: str) -> None:
 
 def write_graph(path: str, title: str, vertices: list[Vertex]) -> None:
     """Write a SelectionDAG to `path`, as `write_dot` does."""
-    write_dot(path, dot_source(title, vertices))
+    write_dot(path, _dag_dot_source(title, vertices))

@@ -8,10 +8,9 @@ from collections.abc import Collection
 
 from lldb_helpers.base.terminal import RED, escape, paint
 from lldb_helpers.report.sdnodes import MARK
-from lldb_helpers.report.text.words import cut_after
+from lldb_helpers.report.text.words import LINE_WIDTH, cut_after
 
 _BLOCK_LABEL = re.compile(r"\S.*?:(\s|$)")
-_MAX_WIDTH = 200  # about two lines of a terminal; a constant can run to megabytes
 _LINES_PER_MARK = 4  # the least that is of use: the line, its neighbours and its block's label
 
 
@@ -72,8 +71,8 @@ def listing(
         shown += _gap_lines(number - previous - 1)
         previous = number
         line = escape(lines[number - 1])
-        if room is not None and len(line) > _MAX_WIDTH:
-            line = cut_after(line, _MAX_WIDTH)
+        if room is not None and len(line) > LINE_WIDTH:
+            line = cut_after(line, LINE_WIDTH)
             is_cut = True
         if number in marks:
             shown.append(paint(f"  {MARK}{line}", RED, colour))

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from lldb_helpers.base.terminal import one_line
 from lldb_helpers.report.kinds import Kind
 from lldb_helpers.report.model import Report
-from lldb_helpers.report.text.words import cut_after
-
-_WIDTH = 200
+from lldb_helpers.report.text.words import short_line
 
 
 def mlir_fact_lines(report: Report) -> list[str]:
@@ -21,4 +18,4 @@ def mlir_fact_lines(report: Report) -> list[str]:
         lines.append(f"on operation {operation.name}{place}")
         if operation.text and not (report.function and report.function.line):
             lines.append(f"  {operation.text}")
-    return [f"  {cut_after(one_line(line), _WIDTH)}" for line in lines]
+    return [f"  {short_line(line)}" for line in lines]

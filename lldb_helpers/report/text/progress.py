@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 
 from lldb_helpers.base.terminal import one_line, table
+from lldb_helpers.report.hangs import blocking_call
 from lldb_helpers.report.kinds import Progress
 from lldb_helpers.report.model import Report
 from lldb_helpers.report.profile import Place
@@ -18,8 +20,8 @@ _FOLDERS = re.compile(r"^[^ :]*/")  # of the file that a front end's entry start
 
 def hang_title(report: Report) -> str:
     """Return the start of the headline for kind `hang`."""
-    if report.profile and report.profile.waiting_in:
-        return f"Blocked on {one_line(report.profile.waiting_in)}"
+    if call := blocking_call(report):
+        return f"Blocked on {one_line(call)}"
     if report.progress == Progress.ADVANCING:
         return "Slow, but advancing"
     return "Hang" if report.progress == Progress.STUCK else "Possible hang"
@@ -35,14 +37,14 @@ def _row(place: Place) -> tuple[object, ...]:
 
 def _by_pass_lines(places: list[Place]) -> list[str]:
     """Return a line with each pass's samples, unless the table shows that at a glance."""
-    counts: dict[str, int] = {}
+    counts: Counter[str] = Counter()
     for place in places:
         if place.pass_name:
-            counts[place.pass_name] = counts.get(place.pass_name, 0) + place.samples
+            counts[place.pass_name] += place.samples
     if len(counts) == sum(1 for place in places if place.pass_name):
         return []
-    commonest = sorted(counts, key=counts.__getitem__, reverse=True)[:_PASSES]
-    shares = ", ".join(f"{counts[name]} in {one_line(name)}" for name in commonest)
+    commonest = counts.most_common(_PASSES)
+    shares = ", ".join(f"{samples} in {one_line(name)}" for name, samples in commonest)
     return [f"Samples by pass: {shares}"]
 
 

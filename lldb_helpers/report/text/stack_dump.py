@@ -7,9 +7,10 @@ import re
 from lldb_helpers.base.terminal import escape
 from lldb_helpers.report.kinds import Kind
 from lldb_helpers.report.model import Report
+from lldb_helpers.report.stack_entries import is_command_entry
+from lldb_helpers.report.text.words import GAP, end_lines, without_middle
 
 _HEADING = "Stack entries:"  # not LLVM's own heading, for which logs are searched
-_ARGUMENTS = "Program arguments: "
 _RUNNING_PASS = re.compile(
     r"""Running pass .* on (?P<unit>module|function) ["']@?(?P<name>.*)["']\.?""", re.DOTALL
 )
@@ -21,12 +22,11 @@ _ENTRY_LINES = 6  # swift-frontend has one that lists every source file
 _CLANG_ENTRY_WIDTH = 2000
 _CLANG_ENTRY_LINES = 40  # the analyzer lists its calls, and clang-tidy the nodes of its match
 _LINES_AT_EACH_END = 3
-_GAP = " ... "
 
 
 def _is_told_already(entry: str, report: Report) -> bool:
     """Return whether the headline, the pass and the command say what this entry does."""
-    if entry.startswith(_ARGUMENTS):
+    if is_command_entry(entry):
         return True
     running = _RUNNING_PASS.fullmatch(entry)
     if not running or not report.pass_name:
@@ -35,12 +35,6 @@ def _is_told_already(entry: str, report: Report) -> bool:
         return report.function is not None and running["name"] == report.function.name
     inputs = [word for word in report.command if _SOLE_INPUT.fullmatch(word)] or ["<stdin>"]
     return inputs[0] == running["name"]
-
-
-def _without_middle(line: str, width: int) -> str:
-    if len(line) <= width + len(_GAP):
-        return line
-    return line[: width // 2] + _GAP + line[-width // 2 :]
 
 
 def numbered_entries(
@@ -54,13 +48,13 @@ def numbered_entries(
     most_lines = _CLANG_ENTRY_LINES if of_clang else _ENTRY_LINES
     lines = []
     for number, entry in enumerate(entries):
-        width = _ARGUMENTS_WIDTH if entry.startswith(_ARGUMENTS) else entry_width
+        width = _ARGUMENTS_WIDTH if is_command_entry(entry) else entry_width
         label = f"{number}."
         entry_lines = escape(entry).strip().split("\n")
         if not whole and len(entry_lines) > most_lines:
-            entry_lines[most_lines - 1 :] = [_GAP.strip()]
+            entry_lines[most_lines - 1 :] = [GAP]
         for line in entry_lines:
-            lines.append(f"{label:<4}{line if whole else _without_middle(line, width)}")
+            lines.append(f"{label:<4}{line if whole else without_middle(line, width)}")
             label = ""
     return lines
 
@@ -71,6 +65,6 @@ def stack_dump_lines(report: Report) -> list[str]:
         return []
     lines = numbered_entries(report.stack_entries, of_clang=report.phase is not None)
     is_runaway = report.phase and report.kind in (Kind.HANG, Kind.OUT_OF_MEMORY)
-    if is_runaway and len(lines) > 2 * _LINES_AT_EACH_END + 1:  # as the instantiation stack shows
-        lines[_LINES_AT_EACH_END:-_LINES_AT_EACH_END] = [_GAP.strip()]
+    if is_runaway:  # as the instantiation stack shows
+        lines = end_lines(lines, _LINES_AT_EACH_END)
     return ["", _HEADING, *(f"  {line}" for line in lines)]

@@ -8,8 +8,10 @@ from lldb_helpers.base.cxx_names import shorten
 from lldb_helpers.base.manglings import SWIFT_NAME
 from lldb_helpers.base.terminal import YELLOW, one_line, paint
 
-ELLIPSIS = " ..."
-_NAME_WIDTH = 200  # nested templates make names of megabytes
+GAP = "..."  # stands for what is left out
+# About two lines of a terminal. A constant, or the name of a nested template, can run to megabytes.
+LINE_WIDTH = 200
+_ELLIPSIS = f" {GAP}"
 
 
 def at_name(name: str | None) -> str:
@@ -24,7 +26,7 @@ def at_name(name: str | None) -> str:
 
 def short_at_name(name: str | None) -> str:
     """Return the same for a sentence or a table, where a huge name is cut."""
-    return cut_after(at_name(name), _NAME_WIDTH)
+    return cut_after(at_name(name), LINE_WIDTH)
 
 
 def readable_name(name: str | None, demangled: str | None) -> str:
@@ -32,7 +34,7 @@ def readable_name(name: str | None, demangled: str | None) -> str:
     if not name or not demangled or demangled == name:
         return short_at_name(name)
     # Swift's start with words that matter, such as "closure #1 in", and end with the return type.
-    return cut_after(demangled if SWIFT_NAME.fullmatch(name) else shorten(demangled), _NAME_WIDTH)
+    return cut_after(demangled if SWIFT_NAME.fullmatch(name) else shorten(demangled), LINE_WIDTH)
 
 
 def counted(count: int, noun: str, plural: str | None = None, *, commas: bool = False) -> str:
@@ -46,7 +48,7 @@ def counted(count: int, noun: str, plural: str | None = None, *, commas: bool = 
     return f"{number} {plural or noun + 's'}"
 
 
-def clipped(text: str, width: int, ellipsis: str = ELLIPSIS) -> str:
+def clipped(text: str, width: int, ellipsis: str = _ELLIPSIS) -> str:
     """Return `text`, cut if need be so that it fits in `width` together with the ellipsis."""
     if len(text) <= width:
         return text
@@ -55,7 +57,37 @@ def clipped(text: str, width: int, ellipsis: str = ELLIPSIS) -> str:
 
 def cut_after(text: str, length: int) -> str:
     """Return the first `length` characters of `text`, and an ellipsis if there are more."""
-    return text if len(text) <= length else text[:length] + ELLIPSIS
+    return text if len(text) <= length else text[:length] + _ELLIPSIS
+
+
+def short_line(text: str, length: int = LINE_WIDTH) -> str:
+    """Return the process's text as one safe line, cut after `length` characters."""
+    return cut_after(one_line(text), length)
+
+
+def without_middle(text: str, length: int) -> str:
+    """Return `length` characters of `text`, half from each end, with a gap between them."""
+    gap = f" {GAP} "
+    if len(text) <= length + len(gap):
+        return text
+    return text[: length // 2] + gap + text[-length // 2 :]
+
+
+def first_lines(lines: list[str], count: int) -> list[str]:
+    """Return the first `count` lines, and a gap if there are more."""
+    return [*lines[:count], GAP] if len(lines) > count else lines
+
+
+def end_lines(lines: list[str], count: int, gap: str = GAP) -> list[str]:
+    """Return `count` lines from each end with `gap` between them, if that is any shorter."""
+    if len(lines) <= 2 * count + 1:
+        return lines
+    return [*lines[:count], gap, *lines[-count:]]
+
+
+def more_in_lldb(count: int, command: str) -> str:
+    """Return the line that follows a list of which `count` items are left out."""
+    return f"and {count:,} more; `{command}` in lldb shows them all"
 
 
 def warning_lines(warnings: list[str], colour: bool) -> list[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from lldb_helpers.base.terminal import BOLD, RED, one_line, paint, table
 from lldb_helpers.report.model import Report
 from lldb_helpers.report.sdnodes import MARK
-from lldb_helpers.report.text.words import counted, cut_after, short_at_name
+from lldb_helpers.report.text.words import counted, cut_after, more_in_lldb, short_at_name
 from lldb_helpers.report.worklists import ForwardRef, Worklist, WorklistEntry
 
 _REPORT_ROWS = 8  # a table shares one screen with the function's IR
@@ -66,7 +66,7 @@ def worklist_lines(worklist: Worklist, colour: bool, room: int) -> list[str]:
     if shown:
         lines += _entry_table(shown, colour)
     if hidden := len(worklist.entries) - len(shown):
-        lines.append(f"  and {hidden:,} more; `dead-insts --all` shows them")
+        lines.append(f"  {more_in_lldb(hidden, 'dead-insts --all')}")
     for entry in shown:
         if entry.evidence:
             lines.append(f"  entry {entry.index}: {one_line(entry.evidence)}")
@@ -85,7 +85,7 @@ def forward_ref_lines(refs: list[ForwardRef], colour: bool, room: int | None = N
     rows = [(ref.id, ref.origin or "unknown") for ref in shown]
     lines = [paint(heading, BOLD, colour), table(("ID", "origin"), rows)]
     if hidden := len(refs) - len(shown):
-        lines.append(f"  and {hidden:,} more; `md-forward-refs` shows them all")
+        lines.append(f"  {more_in_lldb(hidden, 'md-forward-refs')}")
     for ref in shown:
         if ref.created_in:
             lines.append(f"  ID {ref.id} was created in")
