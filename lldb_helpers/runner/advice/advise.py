@@ -5,6 +5,7 @@ typed again:
 
     (lldb) COMMAND
     lldb-helpers bisect|blame|run [OPTIONS] -- FAILING COMMAND
+    lldb-helpers bisect --test TEST -- COMMAND THAT BUILDS THE FAILING PROGRAM
     lldb -o 'COMMAND --watch' -o run -- FAILING COMMAND
 
 Whether it can is known only out here, once the drivers have ended and removed their files. Where
@@ -48,9 +49,18 @@ def _can_print(answer: Answer) -> bool:
 class _Advisor:
     """Finishes the steps for a reader at a shell, who can only run the command again."""
 
-    def __init__(self, answer: Answer, reruns: Reruns, lldb: str | None = None) -> None:
-        self.timeout: float | None = None  # that `run` was given
-        self.promised_bundles: set[str] = set()
+    def __init__(
+        self,
+        answer: Answer,
+        reruns: Reruns,
+        lldb: str | None = None,
+        *,
+        timeout: float | None = None,
+        promised_bundles: set[str] | None = None,
+    ) -> None:
+        self._timeout = timeout  # that `run` was given
+        # The failures of one build share this, so that each is offered a folder of its own.
+        self._promised_bundles = set() if promised_bundles is None else promised_bundles
         self._report = answer.report
         self._can_print = _can_print(answer)
         self._reruns = reruns
@@ -62,21 +72,24 @@ class _Advisor:
         self._report.next_steps = list(dict.fromkeys(filter(None, lines)))
 
     def _line(self, step: str) -> str | None:
+        """Return the line for a step in one of the plain forms, or None if none would run."""
         if step.startswith(_PROMPT):
             return self._typed(step.removeprefix(_PROMPT))
-        if " --test " in step.partition(" -- ")[0]:  # it builds the program that failed
+        our_part, _, _failing_command = step.partition(" -- ")
+        if " --test " in our_part:  # it builds the program that failed
             line = shell_word(our_command()) + step.removeprefix(CLI_NAME)
             return in_folder(line, self._report.cwd)
-        program, *words = shlex.split(step.partition(" -- ")[0])
+        program, *words = shlex.split(our_part)
         if program == "lldb":
-            return self._watch(words[1])
-        if words[0] == "bisect":
+            return self._watch(words[words.index("-o") + 1])
+        subcommand, *options = words
+        if subcommand == "bisect":
             return self._bisect()
-        if words[0] == "blame":
+        if subcommand == "blame":
             return self._blame()
-        if "--bundle" in words:
+        if "--bundle" in options:
             return self._bundle()
-        return self._run(words[1:]) or self._prompt(_FIRST_LOOK)
+        return self._run(options) or self._prompt(_FIRST_LOOK)
 
     def _typed(self, command: str) -> str | None:
         """Return the line for a step that was meant to be typed in lldb."""
@@ -92,11 +105,12 @@ class _Advisor:
         return ["--lldb", os.path.abspath(self._lldb) if "/" in self._lldb else self._lldb]
 
     def _timeout_option(self) -> list[str]:
-        is_needed = self._report.kind == Kind.HANG and self.timeout
-        return ["--timeout", f"{self.timeout:g}"] if is_needed else []
+        if self._report.kind == Kind.HANG and self._timeout:
+            return ["--timeout", f"{self._timeout:g}"]
+        return []
 
     def _run(self, options: Sequence[str]) -> str | None:
-        would_never_end = self._report.kind == Kind.HANG and not self.timeout
+        would_never_end = self._report.kind == Kind.HANG and not self._timeout
         if not self._reruns.best or would_never_end:
             return None
         words = ["run", *options, *self._timeout_option(), *self._lldb_option()]
@@ -123,14 +137,15 @@ class _Advisor:
     def _bundle_name(self, folder: str | None = None) -> str:
         """Return the name for a line that runs in `folder`, or else anywhere."""
         here = folder or os.getcwd()
-        name = free_bundle_name(here, self.promised_bundles)
+        name = free_bundle_name(here, self._promised_bundles)
         return name if folder else os.path.join(here, name)
 
     def _bundle(self) -> str | None:
         rerun = self._reruns.best
-        line = rerun and self._run(["--bundle", self._bundle_name(rerun.folder)])
-        if line or self._can_print:
-            return line or self._bundle_from_memory()
+        if rerun and (line := self._run(["--bundle", self._bundle_name(rerun.folder)])):
+            return line
+        if self._can_print:
+            return self._bundle_from_memory()
         return self._prompt(_FIRST_LOOK)  # a bundle from memory would have no module
 
     def _bundle_from_memory(self) -> str | None:
@@ -209,10 +224,7 @@ def advise_after_run(
             reruns = reruns.through_script(crash_script)
         if reruns.lost_its_pipe and report.next_steps:
             report.warnings.append(_PIPE_IS_GONE)
-        advisor = _Advisor(answer, reruns, lldb)
-        advisor.timeout = timeout
-        advisor.promised_bundles = promised_bundles
-        advisor.finish()
+        _Advisor(answer, reruns, lldb, timeout=timeout, promised_bundles=promised_bundles).finish()
 
 
 def _reruns_of_core(answer: Answer, core: str | None) -> Reruns:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import itertools
 import os
 import shlex
 import shutil
@@ -48,10 +47,11 @@ def watch_line(watch: str, rerun: Rerun, lldb: str | None) -> str:
 def free_bundle_name(folder: str, promised: set[str]) -> str:
     """Return a name for a new bundle, to use in `folder`, and add its path to `promised`."""
     parent = "" if os.access(folder, os.W_OK) else tempfile.gettempdir()
-    names = itertools.chain([_BUNDLE_NAME], (f"{_BUNDLE_NAME}-{n}" for n in itertools.count(2)))
+    number = 1
     while True:
-        name = os.path.join(parent, next(names))
+        name = os.path.join(parent, _BUNDLE_NAME if number == 1 else f"{_BUNDLE_NAME}-{number}")
         path = os.path.join(folder, name)
         if path not in promised and not os.path.lexists(path):
             promised.add(path)
             return name
+        number += 1

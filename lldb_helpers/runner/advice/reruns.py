@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import re
 import shlex
@@ -9,6 +10,7 @@ import shutil
 from typing import NamedTuple
 
 from lldb_helpers.report.kinds import Language
+from lldb_helpers.report.stack_entries import is_command_entry
 from lldb_helpers.report.wire import Answer, Invocation
 from lldb_helpers.toolchain.compilers import family_by_name
 from lldb_helpers.toolchain.mlir_command import names_a_pass
@@ -22,7 +24,6 @@ _LONG_COMMAND = 4000  # characters: a screenful, which would push the report out
 _SETS_VARIABLES = ("env", "sh", "bash", "dash", "zsh")
 _LIBRARY_PATHS = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")  # it may not even start without them
 _OUR_TEMPORARY_FILE = "lldb-helpers-"  # such as the copy of a piped stdin
-_LLVM_TOOL_ENTRY = "Program arguments: "  # InitLLVM's
 _MAY_LACK_OPT_BISECT = re.compile(r"mlir(?!-opt)|flang|clang-tidy|clangd|zig")
 
 
@@ -87,26 +88,25 @@ def _variables(environment: dict[str, str], caller: Invocation | None) -> tuple[
     Reports get published and a variable may be a secret. So apart from the loader's, these are
     only the ones that the caller's command line spells out.
     """
-    is_spelled_out = caller and os.path.basename(caller.command[0]) in _SETS_VARIABLES
-    line = f" {' '.join(caller.command)} " if caller and is_spelled_out else ""
-    return tuple(
-        f"{name}={value}"
-        for name, value in environment.items()
-        if os.environ.get(name) != value
-        and (
-            name in _LIBRARY_PATHS
-            or f" {name}={value} " in line
-            or f" {name}={shlex.quote(value)} " in line
-        )
-    )
+    line = ""
+    if caller and os.path.basename(caller.command[0]) in _SETS_VARIABLES:
+        line = f" {' '.join(caller.command)} "
+    variables = []
+    for name, value in environment.items():
+        is_spelled_out = f" {name}={value} " in line or f" {name}={shlex.quote(value)} " in line
+        if os.environ.get(name) != value and (name in _LIBRARY_PATHS or is_spelled_out):
+            variables.append(f"{name}={value}")
+    return tuple(variables)
+
+
+def _is_our_file(path: str) -> bool:
+    return os.path.basename(path).startswith(_OUR_TEMPORARY_FILE)
 
 
 def _stdin_file(answer: Answer) -> str | None:
     """Return the file that was the process's stdin, if it will still be there."""
     path = answer.surroundings.stdin
-    if not path or os.path.basename(path).startswith(_OUR_TEMPORARY_FILE):
-        return None
-    return path if os.path.isfile(path) else None
+    return path if path and not _is_our_file(path) and os.path.isfile(path) else None
 
 
 def _lost_its_pipe(answer: Answer, command: list[str], folder: str | None) -> bool:
@@ -138,12 +138,11 @@ def _driver(answer: Answer, callers: list[Invocation]) -> Rerun | None:
         return None
     paths = [_program_path(caller.command[0], caller.cwd) for caller in callers]
     # clang and zig start themselves, and zig more than once.
-    depth = 0
-    while executable and paths[depth : depth + 1] == [os.path.realpath(executable)]:
-        depth += 1
+    itself = os.path.realpath(executable) if executable else None
+    depth = len(list(itertools.takewhile(lambda path: path and path == itself, paths)))
     if depth:
         return _rerun(answer, callers[depth - 1], executable, callers[depth:])
-    is_front_end = any(word in _FRONT_END_FLAGS for word in command[1:2])
+    is_front_end = len(command) > 1 and command[1] in _FRONT_END_FLAGS
     is_linker = _LINKER.match(os.path.basename(command[0])) is not None
     names = [os.path.basename(name) for name in (callers[0].command[0], paths[0] or "")]
     if not (is_front_end or is_linker) or not any(map(_DRIVER.match, names)):
@@ -157,7 +156,7 @@ def _reads_our_stdin(answer: Answer) -> bool:
     """Return whether the process's stdin was ours, or our copy of it."""
     surroundings = answer.surroundings
     if surroundings.stdin:
-        return os.path.basename(surroundings.stdin).startswith(_OUR_TEMPORARY_FILE)
+        return _is_our_file(surroundings.stdin)
     try:
         return os.fstat(0).st_ino == surroundings.stdin_inode
     except OSError:
@@ -185,7 +184,7 @@ def _can_bisect(answer: Answer, rerun: Rerun, may_ask: bool) -> bool:
     if is_known and not is_doubtful:
         return True
     # Any other program might do its work, and fail again, whatever it is asked.
-    is_tool = any(entry.startswith(_LLVM_TOOL_ENTRY) for entry in answer.report.stack_entries)
+    is_tool = any(map(is_command_entry, answer.report.stack_entries))
     if not is_tool and not names_a_pass(answer.report):
         return False
     if not may_ask:
