@@ -112,5 +112,62 @@ def test_a_huge_name_is_cut_wherever_it_is_shown():
         culprits_text(report),
         markdown_text(report, Manifest(), None),
     ):
-        assert "@ffff" in text and "@gggg" in text
+        assert "@ffff" in text and ("@gggg" in text or "g<...>g<...>" in text)
         assert max(map(len, text.splitlines())) < 500
+
+
+def screen_rows(text):
+    """How many rows the text takes in a terminal of 120 columns."""
+    return sum(1 + len(line) // 120 for line in text.splitlines())
+
+
+def test_findings_that_read_alike_share_a_line():
+    findings = [Finding("f", "dominance", line=1) for _ in range(7)]
+    findings += [Finding("f", f"other {n}", line=1) for n in range(5)]
+    report = Report(kind="verifier", function=Function("f"), findings=findings)
+    assert report_text(report).splitlines()[1:] == [
+        "  dominance (x7)",
+        "  other 0",
+        "  other 1",
+        "  other 2",
+        "  and 2 more; `verifier-culprit` in lldb shows them all",
+    ]
+    assert culprits_text(report).count("dominance") == 7
+
+
+def test_mlirs_findings_are_not_sent_to_llvms_verifier():
+    findings = [Finding("f", f"operand #{n} has been erased") for n in range(6)]
+    report = Report(kind="segfault", function=Function("f", language="mlir"), findings=findings)
+    assert "  and 2 more, which --json has\n" in report_text(report)
+
+
+def test_many_broken_functions_fit_the_screen():
+    first, *others = (
+        Function(f"_ZN{'5outer' * 40}3f{n:02}Ev", f"{'outer::' * 40}f{n:02}()") for n in range(20)
+    )
+    findings = [
+        Finding(function.name, "type " * 500, "%x = add " * 500)
+        for function in (first, *others)
+        for _ in range(7)
+    ]
+    report = Report(kind="verifier", function=first, other_functions=others, findings=findings)
+    text = report_text(report)
+    assert [text.count(f"::f{n:02} ") for n in range(1, 10)] == [1] * 8 + [0]
+    assert f"and {11 * 7} more" in text
+    assert screen_rows(text) < 35
+
+
+def test_a_deep_instantiation_keeps_the_ends_of_its_stack_entries():
+    entries = [f"a.cpp:{n}:1: instantiating 'deep<{'list<' * n * 9}>'" for n in range(100)]
+    text = report_text(Report(kind="segfault", phase="Sema", stack_entries=entries))
+    assert "a.cpp:0:1" in text and "a.cpp:99:1" in text
+    assert "... more, which --json has" in text
+    assert screen_rows(text) < 40
+
+
+@pytest.mark.parametrize("library", ["libc.so.6", "libc-2.31.so", "libsystem_c.dylib"])
+def test_the_c_librarys_own_work_is_left_out(library):
+    frames = [("raise", library), ("abort", library), ("fail", "libclang.so")]
+    rows = [BacktraceRow(number, *frame) for number, frame in enumerate(frames)]
+    text = report_text(Report(kind="signal", backtrace=rows))
+    assert "raise" not in text and "abort" in text and "fail" in text

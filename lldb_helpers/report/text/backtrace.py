@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Sequence
 
 from lldb_helpers.base.cxx_names import shorten
 from lldb_helpers.base.terminal import table
 from lldb_helpers.report.model import BacktraceRow
+from lldb_helpers.report.text.words import repeated, short_line
+
+# Before glibc 2.34, the file that a core names is such as libc-2.31.so.
+_C_LIBRARY = re.compile(r"libc\.|libc-\d|libsystem_")
 
 
 def _is_in_c_library(row: BacktraceRow) -> bool:
-    return (row.module or "").startswith(("libc.", "libsystem_"))
+    return bool(_C_LIBRARY.match(row.module or ""))
 
 
 def without_c_library(rows: list[BacktraceRow]) -> list[BacktraceRow]:
@@ -31,8 +36,8 @@ def from_c_library_entry(rows: list[BacktraceRow]) -> list[BacktraceRow]:
 
 
 def _function(row: BacktraceRow) -> str:
-    name = shorten(row.symbol) if row.symbol else "?"
-    return f"{name} (x{row.repeats:,})" if row.repeats > 1 else name
+    name = short_line(shorten(row.symbol)) if row.symbol else "?"
+    return repeated(name, row.repeats)
 
 
 def place_of(row: BacktraceRow) -> str | None:

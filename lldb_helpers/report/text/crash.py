@@ -28,6 +28,7 @@ from lldb_helpers.report.text.progress import hang_title, progress_lines
 from lldb_helpers.report.text.python import python_section_lines
 from lldb_helpers.report.text.stack_dump import stack_dump_lines
 from lldb_helpers.report.text.words import (
+    MESSAGE_WIDTH,
     counted,
     cut_after,
     first_lines,
@@ -61,7 +62,6 @@ _SIL_VERIFIED_FIRST = "when verifying before lowering ownership"  # in a stack e
 
 # The most that each part may take, so that the whole report fits on one screen.
 _MESSAGE_LINES = 6
-_MESSAGE_WIDTH = 400
 _IR_LINES = 20
 _IR_LINES_AFTER_SECTION = 10  # a DAG, machine code or a worklist has had the other half
 _FRAMES_WITH_IR = 5
@@ -103,7 +103,7 @@ def _headline(report: Report) -> str:
 
 def _message_lines(message: str) -> list[str]:
     lines = escape(message).strip().split("\n")
-    return [f"  {cut_after(line, _MESSAGE_WIDTH)}" for line in first_lines(lines, _MESSAGE_LINES)]
+    return [f"  {cut_after(line, MESSAGE_WIDTH)}" for line in first_lines(lines, _MESSAGE_LINES)]
 
 
 def _pass_lines(report: Report) -> list[str]:
@@ -128,7 +128,7 @@ def _module_lines(report: Report) -> list[str]:
     lines = [f"in module {module.name}{source} ({module.confidence}: {module.evidence})"]
     if module.importing_from:
         lines.append(f"while importing from {module.importing_from}")
-    return [f"  {short_line(line, _MESSAGE_WIDTH)}" for line in lines]
+    return [f"  {short_line(line, MESSAGE_WIDTH)}" for line in lines]
 
 
 def _fact_lines(report: Report) -> list[str]:

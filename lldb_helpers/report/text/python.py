@@ -6,7 +6,7 @@ import itertools
 import re
 
 from lldb_helpers.report.model import PythonFrame
-from lldb_helpers.report.text.words import counted, end_lines, short_line
+from lldb_helpers.report.text.words import MORE_IN_JSON, counted, end_lines, short_line
 
 _HEADING = "Python traceback (most recent call last):"
 _PACKAGE = re.compile(r".*/(?:site|dist)-packages/([^/.]+)")
@@ -50,6 +50,5 @@ def python_section_lines(frames: list[PythonFrame]) -> list[str]:
     """Return the section, cut to fit the report; empty if there are no frames."""
     if not frames:
         return []
-    gap = "... more, which --json has"
-    lines = end_lines(_with_libraries_folded(frames), _LINES_AT_EACH_END, gap)
+    lines = end_lines(_with_libraries_folded(frames), _LINES_AT_EACH_END, MORE_IN_JSON)
     return ["", _HEADING, *(f"  {line}" for line in lines)]

@@ -8,7 +8,7 @@ from lldb_helpers.base.terminal import escape
 from lldb_helpers.report.kinds import Kind
 from lldb_helpers.report.model import Report
 from lldb_helpers.report.stack_entries import is_command_entry
-from lldb_helpers.report.text.words import GAP, end_lines, without_middle
+from lldb_helpers.report.text.words import GAP, MORE_IN_JSON, end_lines, without_middle
 
 _HEADING = "Stack entries:"  # not LLVM's own heading, for which logs are searched
 _RUNNING_PASS = re.compile(
@@ -21,7 +21,9 @@ _ENTRY_WIDTH = 400
 _ENTRY_LINES = 6  # swift-frontend has one that lists every source file
 _CLANG_ENTRY_WIDTH = 2000
 _CLANG_ENTRY_LINES = 40  # the analyzer lists its calls, and clang-tidy the nodes of its match
-_LINES_AT_EACH_END = 3
+_MOST_ENTRIES = 16  # clang has one for each nested instantiation, and for each nested block
+_LINES_AT_EACH_END = 5  # where there are more entries than that
+_RUNAWAY_LINES_AT_EACH_END = 3
 
 
 def _is_told_already(entry: str, report: Report) -> bool:
@@ -63,8 +65,10 @@ def stack_dump_lines(report: Report) -> list[str]:
     """Return the section with the entries; empty if they add nothing to the rest of the report."""
     if all(_is_told_already(entry, report) for entry in report.stack_entries):
         return []
-    lines = numbered_entries(report.stack_entries, of_clang=report.phase is not None)
-    is_runaway = report.phase and report.kind in (Kind.HANG, Kind.OUT_OF_MEMORY)
-    if is_runaway:  # as the instantiation stack shows
-        lines = end_lines(lines, _LINES_AT_EACH_END)
+    is_deep = len(report.stack_entries) > _MOST_ENTRIES
+    lines = numbered_entries(report.stack_entries, of_clang=bool(report.phase) and not is_deep)
+    if report.phase and report.kind in (Kind.HANG, Kind.OUT_OF_MEMORY):
+        lines = end_lines(lines, _RUNAWAY_LINES_AT_EACH_END)  # as the instantiation stack shows
+    elif is_deep:
+        lines = end_lines(lines, _LINES_AT_EACH_END, MORE_IN_JSON)
     return ["", _HEADING, *(f"  {line}" for line in lines)]

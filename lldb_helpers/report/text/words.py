@@ -11,6 +11,8 @@ from lldb_helpers.base.terminal import YELLOW, one_line, paint
 GAP = "..."  # stands for what is left out
 # About two lines of a terminal. A constant, or the name of a nested template, can run to megabytes.
 LINE_WIDTH = 200
+MESSAGE_WIDTH = 400  # an assertion has its file and its function in front of the news
+MORE_IN_JSON = f"{GAP} more, which --json has"
 _ELLIPSIS = f" {GAP}"
 
 
@@ -30,11 +32,11 @@ def short_at_name(name: str | None) -> str:
 
 
 def readable_name(name: str | None, demangled: str | None) -> str:
-    """Return a function's short name in its source language, or else its name in IR."""
+    """Return a function's short name in its source language, or else its name in IR, uncut."""
     if not name or not demangled or demangled == name:
-        return short_at_name(name)
+        return at_name(name)
     # Swift's start with words that matter, such as "closure #1 in", and end with the return type.
-    return cut_after(demangled if SWIFT_NAME.fullmatch(name) else shorten(demangled), LINE_WIDTH)
+    return demangled if SWIFT_NAME.fullmatch(name) else shorten(demangled)
 
 
 def counted(count: int, noun: str, plural: str | None = None, *, commas: bool = False) -> str:
@@ -46,6 +48,11 @@ def counted(count: int, noun: str, plural: str | None = None, *, commas: bool = 
     if count == 1:
         return f"{number} {noun}"
     return f"{number} {plural or noun + 's'}"
+
+
+def repeated(text: str, count: int) -> str:
+    """Return the text of a line or a cell that stands for `count` alike."""
+    return f"{text} (x{count:,})" if count > 1 else text
 
 
 def clipped(text: str, width: int, ellipsis: str = _ELLIPSIS) -> str:
