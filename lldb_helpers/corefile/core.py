@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import bisect
-import os
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 from lldb_helpers.base.integers import PAGE
-from lldb_helpers.corefile.raw import Buffer, WordFormat
+from lldb_helpers.corefile.raw import Buffer, WordFormat, name_at
 
 # Tags of the auxiliary vector, which Linux gives every process.
 AT_PHDR = 3  # the address of the program's headers
@@ -131,5 +130,4 @@ class CoreFile:
 
     def c_string(self, address: int) -> str | None:
         """Return the path or name at `address`, or None if it is empty or not all there."""
-        text, terminator, _ = self.read(address, PAGE).partition(b"\0")
-        return os.fsdecode(text) if text and terminator else None
+        return name_at(self.read(address, PAGE))

@@ -13,7 +13,7 @@ from typing import Any
 
 from lldb_helpers.base.integers import unsigned
 from lldb_helpers.corefile.core import CoreFile, MappedFile, MemoryRange
-from lldb_helpers.corefile.raw import Buffer, WordFormat
+from lldb_helpers.corefile.raw import Buffer, WordFormat, rows, unpack
 
 MAGIC = b"MDMP"
 
@@ -57,9 +57,8 @@ _MAX_CODEVIEW_BYTES = 256
 
 
 def _rows(layout: struct.Struct, data: bytes) -> list[tuple[Any, ...]]:
-    """Return the whole rows in `data`."""
-    count = min(len(data) // layout.size, _MAX_ROWS)
-    return list(layout.iter_unpack(data[: count * layout.size]))
+    """Return the whole rows in `data`, up to the most that a dump may have."""
+    return rows(layout, data[: _MAX_ROWS * layout.size])
 
 
 def _listed_rows(layout: struct.Struct, stream: bytes) -> list[tuple[Any, ...]]:
@@ -72,7 +71,7 @@ def _listed_rows(layout: struct.Struct, stream: bytes) -> list[tuple[Any, ...]]:
 
 def _read_streams(core: CoreFile) -> dict[int, bytes]:
     """Return each stream that we read, empty if it is absent, and note where the streams end."""
-    count, directory = _HEADER.unpack(core.data[: _HEADER.size].ljust(_HEADER.size, b"\0"))
+    count, directory = unpack(_HEADER, core.data)
     directory_end = directory + _DIRECTORY.size * min(count, _MAX_STREAMS)
     core.full_size = max(_FULL_HEADER_SIZE, directory_end)
     streams: dict[int, bytes] = dict.fromkeys(_Stream, b"")
@@ -102,9 +101,7 @@ def _add_threads(core: CoreFile, threads: bytes, exception: bytes) -> None:
 
 def _add_memory_64(core: CoreFile, stream: bytes) -> None:
     """Add the ranges of a full dump, whose bytes lie one after another."""
-    if len(stream) < _MEMORY_64_HEADER.size:
-        return
-    count, offset = _MEMORY_64_HEADER.unpack_from(stream)
+    count, offset = unpack(_MEMORY_64_HEADER, stream)
     for address, size in _rows(_MEMORY_64, stream[_MEMORY_64_HEADER.size :])[:count]:
         _add_range(core, address, size, offset)
         offset += size

@@ -6,9 +6,10 @@ import errno
 import mmap
 import os
 import struct
-from typing import BinaryIO, NamedTuple, Union
+from typing import Any, BinaryIO, NamedTuple, Union
 
 from lldb_helpers.base.errors import HelperError
+from lldb_helpers.base.integers import PAGE
 from lldb_helpers.base.memory_limit import out_of_memory
 
 Buffer = Union[bytes, mmap.mmap]
@@ -34,6 +35,22 @@ class WordFormat(NamedTuple):
                 break
             values[tag] = value
         return values
+
+
+def unpack(layout: struct.Struct, data: Buffer, offset: int = 0) -> tuple[Any, ...]:
+    """Return the fields at that offset. What lies beyond the data's end reads as zeros."""
+    return layout.unpack(data[offset : offset + layout.size].ljust(layout.size, b"\0"))
+
+
+def rows(layout: struct.Struct, data: bytes) -> list[tuple[Any, ...]]:
+    """Return the whole rows in `data`."""
+    return list(layout.iter_unpack(data[: len(data) - len(data) % layout.size]))
+
+
+def name_at(data: Buffer, offset: int = 0) -> str | None:
+    """Return the name or path at that offset, or None if it is empty or not all there."""
+    name, terminator, _ = data[offset : offset + PAGE].partition(b"\0")
+    return os.fsdecode(name) if name and terminator else None
 
 
 def map_file(path: str) -> Buffer:

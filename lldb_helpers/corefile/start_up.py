@@ -43,7 +43,8 @@ def parse_start_up(top: bytes, address: int, own_list: int, program: int) -> Sta
         start = pointer - address
         return os.fsdecode(top[start : top.find(b"\0", start)])
 
-    words, texts = unpack_words(top[:own_list]), range(address + own_list, address + len(top))
+    words = unpack_words(top[:own_list])
+    texts = range(address + own_list, address + top.rfind(b"\0") + 1)  # a core may end within one
     variables = _list_before(words, len(words) - 1, texts)
     if variables is None:
         return None

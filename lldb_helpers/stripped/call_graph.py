@@ -9,6 +9,7 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
+from lldb_helpers.base.integers import ADDRESS_SPACE
 from lldb_helpers.base.memo import Memo
 from lldb_helpers.platforms.detect import arch_of
 from lldb_helpers.platforms.protocol import SCAN_BYTES
@@ -18,7 +19,7 @@ from lldb_helpers.stripped.file import ERROR_BANNER, StrippedFile
 Function = range  # its addresses
 _Scanner = Callable[[bytes, int], list[int]]  # gives addresses in the code that starts at one
 
-_EVERYWHERE = range(1 << 64)
+_EVERYWHERE = range(ADDRESS_SPACE)
 _NEAR_BYTES = 512 << 10  # most callers are in the same source file, which a linker keeps together
 _CORE_BYTES = 8 << 20  # a linker puts Support and IR this near report_fatal_error
 _OVERLAP_BYTES = 256  # between two pieces of a scan, for instructions that go together
@@ -65,7 +66,7 @@ class CallGraph(Memo):
         return bool(self._using(address, function))
 
     def _users_of(self, text: bytes, places: list[range]) -> list[Function]:
-        copies = list(self._file.addresses_of(text + b"\0"))[:_MAX_COPIES]
+        copies = itertools.islice(self._file.addresses_of(text + b"\0"), _MAX_COPIES)
         users = (user for copy in copies for place in places for user in self._using(copy, place))
         return _smallest_first(users)
 

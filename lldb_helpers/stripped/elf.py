@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 
 from lldb_helpers.corefile.elf.image import ET_EXEC, ElfFile
-from lldb_helpers.corefile.elf.sections import Section, sections_of
+from lldb_helpers.corefile.elf.sections import Section, contents_of, sections_of
 from lldb_helpers.stripped.file import FunctionStarts, Span, StrippedFile
 
 _PROCESSORS = {62: "x86_64", 183: "aarch64"}  # by e_machine
@@ -47,6 +47,7 @@ class StrippedElf(StrippedFile):
 
     def __init__(self, path: str, elf: ElfFile) -> None:
         super().__init__(path, elf.data)
+        self._elf = elf
         self._sections = sections_of(elf)
         self.processor = _PROCESSORS.get(elf.machine, "")
         self.build_id = elf.build_id
@@ -70,7 +71,7 @@ class StrippedElf(StrippedFile):
         """Return a section's contents and address; no bytes if there is none."""
         for section in self._sections:
             if section.name == name:
-                return self.data[section.offset : section.offset + section.size], section.address
+                return contents_of(self._elf, section), section.address
         return b"", 0
 
     def _read_function_starts(self) -> FunctionStarts:

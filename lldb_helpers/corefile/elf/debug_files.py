@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from lldb_helpers.corefile.elf.image import ElfFile
-from lldb_helpers.corefile.elf.sections import debug_link, sections_of
+from lldb_helpers.corefile.elf.sections import debug_link
 
 _SYSTEM_FOLDER = "/usr/lib/debug"
 
@@ -13,7 +13,7 @@ _SYSTEM_FOLDER = "/usr/lib/debug"
 def debug_files(path: str, image: ElfFile) -> list[str]:
     """Return the files that exist in the places where lldb looks for this binary's debug file."""
     own_folder = os.path.dirname(os.path.realpath(path))
-    name = debug_link(image, sections_of(image)) or os.path.basename(path)
+    name = debug_link(image) or os.path.basename(path)
     places = [name, f".debug/{name}", f"{own_folder}/{name}"]
     if build_id := image.build_id:
         places.append(f".build-id/{build_id[:1].hex()}/{build_id[1:].hex()}.debug")

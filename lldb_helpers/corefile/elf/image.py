@@ -9,7 +9,7 @@ import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from lldb_helpers.corefile.raw import Buffer, WordFormat
+from lldb_helpers.corefile.raw import Buffer, WordFormat, rows
 
 MAGIC = b"\x7fELF"
 HEADER_SIZE = 64  # of a 64-bit file. No 32-bit file of any use is shorter
@@ -188,7 +188,5 @@ def parse_elf(data: Buffer) -> ElfFile | None:
 
     entry = struct.Struct(order + layout.program_header)
     table_end = table_start + count * entry.size
-    table = data[table_start:table_end]
-    whole_entries = table[: len(table) - len(table) % entry.size]
-    segments = [_segment(fields, words) for fields in entry.iter_unpack(whole_entries)]
+    segments = [_segment(fields, words) for fields in rows(entry, data[table_start:table_end])]
     return ElfFile(data, words, kind, machine, segments, table_end)

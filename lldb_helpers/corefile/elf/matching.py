@@ -25,7 +25,7 @@ def _saved_bytes_agree(core: CoreFile, slide: int, image: elf.ElfFile) -> bool:
             continue
         # Stripping changes the file's header, and nothing else that is loaded.
         skipped = 0 if load.offset else image.table_end
-        for start in range(skipped, load.file_size, _BLOCK_BYTES):
+        for start in range(skipped, min(load.file_size, len(image.data)), _BLOCK_BYTES):
             size = min(_BLOCK_BYTES, load.file_size - start)
             saved = core.read(slide + load.address + start, size)
             if saved != image.data[load.offset + start : load.offset + start + len(saved)]:

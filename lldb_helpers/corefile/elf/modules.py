@@ -11,7 +11,7 @@ from lldb_helpers.base.integers import PAGE
 from lldb_helpers.corefile.core import AT_BASE, AT_PHDR, DELETED_SUFFIX, CoreFile, MappedFile
 from lldb_helpers.corefile.elf import image as elf
 from lldb_helpers.corefile.modules import LoadedModule
-from lldb_helpers.corefile.raw import map_file
+from lldb_helpers.corefile.raw import map_file, name_at
 
 _NOT_FILES = ("/memfd:", "/dev/zero", "/SYSV")
 _DT_DEBUG = 21  # points to the dynamic linker's r_debug, whose second word is its first link_map
@@ -99,8 +99,8 @@ def _from_link_map(core: CoreFile, path: str, program: elf.ElfFile) -> list[Load
             by_address.setdefault(library.address, library)
     interpreter = program.first_of_kind(elf.PT_INTERP)
     linker_address = core.auxv.get(AT_BASE)
-    if interpreter and linker_address:
-        linker_path = os.fsdecode(program.contents(interpreter, PAGE).partition(b"\0")[0])
+    linker_path = name_at(program.data, interpreter.offset) if interpreter else None
+    if linker_path and linker_address:
         by_address.setdefault(linker_address, LoadedModule(linker_path, linker_address))
     return list(by_address.values())
 

@@ -7,7 +7,7 @@ import struct
 
 from lldb_helpers.corefile.core import CoreFile, MappedFile, MemoryRange
 from lldb_helpers.corefile.elf.image import PF_X, PT_LOAD, PT_NOTE, ElfFile, Note, notes_and_ends
-from lldb_helpers.corefile.raw import WordFormat
+from lldb_helpers.corefile.raw import WordFormat, unpack
 
 KERNEL_NOTES = b"CORE"
 NT_PRSTATUS = 1
@@ -55,7 +55,7 @@ def _mapped_files(contents: bytes, words: WordFormat) -> list[MappedFile] | None
 def _signal_and_thread(contents: bytes, words: WordFormat) -> tuple[int, int]:
     """Return pr_cursig and pr_pid of an NT_PRSTATUS note. Two signal masks lie between them."""
     layout = struct.Struct(f"{words.order}12xH2x{2 * words.size}xI")
-    signal, thread = layout.unpack_from(contents.ljust(layout.size, b"\0"))
+    signal, thread = unpack(layout, contents)
     return signal, thread
 
 

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import os
 import struct
 from typing import NamedTuple
 
-from lldb_helpers.base.integers import PAGE
 from lldb_helpers.corefile.elf.image import ElfFile
+from lldb_helpers.corefile.raw import name_at, rows
 
 _TABLE = "40xQ12xHH"  # the file header's e_shoff, e_shnum and e_shstrndx
 _SECTION = "IIQQQQI20x"
-_MAX_NAME_BYTES = 256
 _SHT_RELA = 4
 _RELOCATION = struct.Struct("<8xI4xQ")  # its type, and r_addend
 _IRELATIVE = (37, 1032)  # on x86-64, and on AArch64
@@ -39,20 +37,21 @@ def sections_of(elf: ElfFile) -> list[Section]:
     table = data[start : start + count * header.size]
     if len(table) < count * header.size or names_index >= count:
         return []
-    rows = list(header.iter_unpack(table))
-    names = Section("", *rows[names_index][1:]).offset
-
-    def name_at(offset: int) -> str:
-        return os.fsdecode(data[offset : offset + _MAX_NAME_BYTES].partition(b"\0")[0])
-
-    return [Section(name_at(names + name), *fields) for name, *fields in rows]
+    headers = rows(header, table)
+    names = Section(*headers[names_index]).offset
+    return [Section(name_at(data, names + name) or "", *fields) for name, *fields in headers]
 
 
-def debug_link(elf: ElfFile, sections: list[Section]) -> str | None:
+def contents_of(elf: ElfFile, section: Section) -> bytes:
+    """Return as much of a section as the file has."""
+    return elf.data[section.offset : section.offset + section.size]
+
+
+def debug_link(elf: ElfFile) -> str | None:
     """Return the file name that `objcopy --add-gnu-debuglink` recorded."""
-    for section in sections:
+    for section in sections_of(elf):
         if section.name == ".gnu_debuglink":
-            return os.fsdecode(elf.data[section.offset : section.offset + PAGE].partition(b"\0")[0])
+            return name_at(elf.data, section.offset)
     return None
 
 
@@ -61,8 +60,6 @@ def static_resolvers(elf: ElfFile) -> list[int]:
     resolvers = []
     for section in sections_of(elf):
         if section.kind == _SHT_RELA:
-            size = section.size - section.size % _RELOCATION.size
-            table = elf.data[section.offset : section.offset + size]
-            rows = _RELOCATION.iter_unpack(table) if len(table) == size else ()
-            resolvers += [addend for kind, addend in rows if kind in _IRELATIVE]
+            relocations = rows(_RELOCATION, contents_of(elf, section))
+            resolvers += [addend for kind, addend in relocations if kind in _IRELATIVE]
     return sorted(set(resolvers))

@@ -5,14 +5,16 @@ The constants have their names from <elf.h>.
 
 from __future__ import annotations
 
+import contextlib
 import os
 import struct
 from collections.abc import Iterator, Sequence
 from functools import cache
 
+from lldb_helpers.corefile.elf.debug_files import debug_files
 from lldb_helpers.corefile.elf.image import ElfFile, parse_elf
-from lldb_helpers.corefile.elf.sections import Section, debug_link, sections_of
-from lldb_helpers.corefile.raw import map_file
+from lldb_helpers.corefile.elf.sections import Section, contents_of, sections_of
+from lldb_helpers.corefile.raw import map_file, rows, unpack
 
 _SHT_SYMTAB = 2
 _SHT_DYNSYM = 11
@@ -28,8 +30,6 @@ _HASH_ENTRY = struct.Struct("=I")
 _FILTER_WORD_BYTES = 8
 _LAST_IN_CHAIN = 1
 
-_DEBUG_FOLDER = "/usr/lib/debug"
-
 
 @cache
 def _gnu_hash(name: bytes) -> int:
@@ -43,17 +43,16 @@ class _Table:
     """One symbol table, and its strings."""
 
     def __init__(self, elf: ElfFile, symbols: Section, strings: Section) -> None:
+        self._elf = elf
         self._data = elf.data
         self._symbols = symbols
         self._strings = strings
         self.length = symbols.size // _SYMBOL.size
 
-    def _contents(self, section: Section) -> bytes:
-        return self._data[section.offset : section.offset + section.size]
-
     def _string(self, offset: int) -> bytes:
         start = self._strings.offset + offset
-        return self._data[start : self._data.find(b"\0", start)]
+        end = self._data.find(b"\0", start, self._strings.offset + self._strings.size)
+        return self._data[start:end] if end > start else b""
 
     def _function(self, index: int) -> tuple[bytes, int] | None:
         """Return a symbol's name and address, if it defines a function."""
@@ -65,15 +64,15 @@ class _Table:
 
     def starting_with(self, prefixes: tuple[bytes, ...]) -> list[tuple[bytes, int]]:
         """Return the name and address of each function whose name starts with one of these."""
-        text = self._contents(self._strings)
-        words = memoryview(self._contents(self._symbols)).cast("I")
+        text = contents_of(self._elf, self._strings)
+        words = memoryview(contents_of(self._elf, self._symbols)).cast("I")
         offsets = words[:: _SYMBOL.size // words.itemsize].tolist()
         found = [index for index, at in enumerate(offsets) if text.startswith(prefixes, at)]
         return list(filter(None, map(self._function, found)))
 
     def resolvers(self) -> set[int]:
         """Return the address of each indirect function's resolver."""
-        symbols = _SYMBOL.iter_unpack(self._contents(self._symbols))
+        symbols = rows(_SYMBOL, contents_of(self._elf, self._symbols))
         return {
             address
             for _, info, section, address in symbols
@@ -91,13 +90,13 @@ class _HashedTable(_Table):
 
     def __init__(self, elf: ElfFile, symbols: Section, strings: Section, index: Section) -> None:
         super().__init__(elf, symbols, strings)
-        self._bucket_count, self._first, words = _HASH_HEADER.unpack_from(elf.data, index.offset)
+        self._bucket_count, self._first, words = unpack(_HASH_HEADER, elf.data, index.offset)
         self._buckets = index.offset + _HASH_HEADER.size + words * _FILTER_WORD_BYTES
 
     def _entry(self, number: int) -> int:
         """Return a bucket, or one of the chains' entries, which follow the buckets."""
         position = self._buckets + number * _HASH_ENTRY.size
-        return int(_HASH_ENTRY.unpack_from(self._data, position)[0])
+        return int(unpack(_HASH_ENTRY, self._data, position)[0])
 
     def named(self, name: bytes) -> Iterator[tuple[bytes, int]]:
         """Yield the name and address of each function of that name."""
@@ -118,54 +117,45 @@ def _first_of_kind(sections: list[Section], kind: int) -> Section | None:
     return next((section for section in sections if section.kind == kind), None)
 
 
-def _exported(elf: ElfFile, sections: list[Section]) -> _Table | None:
-    symbols = _first_of_kind(sections, _SHT_DYNSYM)
-    if not symbols:
+def _table_of(elf: ElfFile, sections: list[Section], kind: int) -> _Table | None:
+    """Return the symbol table of that kind, if the file has all of it and of its strings."""
+    symbols = _first_of_kind(sections, kind)
+    if not symbols or symbols.size % _SYMBOL.size or symbols.link >= len(sections):
         return None
-    if index := _first_of_kind(sections, _SHT_GNU_HASH):
-        return _HashedTable(elf, symbols, sections[symbols.link], index)
-    return _Table(elf, symbols, sections[symbols.link])
+    strings = sections[symbols.link]
+    if any(section.offset + section.size > len(elf.data) for section in (symbols, strings)):
+        return None
+    if kind == _SHT_DYNSYM and (index := _first_of_kind(sections, _SHT_GNU_HASH)):
+        return _HashedTable(elf, symbols, strings, index)
+    return _Table(elf, symbols, strings)
 
 
-def _unstripped(elf: ElfFile, sections: list[Section]) -> _Table | None:
-    symbols = _first_of_kind(sections, _SHT_SYMTAB)
-    return _Table(elf, symbols, sections[symbols.link]) if symbols else None
-
-
-def _debug_file(elf: ElfFile, path: str, link: str | None) -> ElfFile | None:
-    """Return the separate debug file of this very build, from where debuggers look for it."""
+def _table_in_debug_file(elf: ElfFile, path: str) -> _Table | None:
+    """Return the symbols in a separate debug file of this very build."""
     build_id = elf.build_id
     if not build_id:
         return None
-    candidates = [f"{_DEBUG_FOLDER}/.build-id/{build_id[:1].hex()}/{build_id[1:].hex()}.debug"]
-    if link:
-        folder = os.path.dirname(path)
-        candidates += [
-            f"{at}/{link}" for at in (folder, f"{folder}/.debug", _DEBUG_FOLDER + folder)
-        ]
-    for candidate in filter(os.path.isfile, candidates):
-        debug = parse_elf(map_file(candidate))
-        if debug and debug.build_id == build_id:
-            return debug
+    for candidate in debug_files(path, elf):
+        with contextlib.suppress(OSError):
+            debug = parse_elf(map_file(candidate))
+            if not debug or debug.build_id != build_id:
+                continue
+            if table := _table_of(debug, sections_of(debug), _SHT_SYMTAB):
+                return table
     return None
 
 
 class SymbolTables:
-    """The symbols of one file, which has this machine's byte order.
-
-    A damaged file raises one of `DAMAGE`.
-    """
+    """The symbols of one file, which has this machine's byte order. A damaged one has fewer."""
 
     DAMAGE = (struct.error, IndexError, TypeError, ValueError, OverflowError)
 
     def __init__(self, elf: ElfFile, path: str, *, with_debug_file: bool = True) -> None:
         sections = sections_of(elf)
-        self._exported = _exported(elf, sections)
-        self._unstripped = _unstripped(elf, sections)
-        if self._unstripped or not with_debug_file:
-            return
-        if debug := _debug_file(elf, path, debug_link(elf, sections)):
-            self._unstripped = _unstripped(debug, sections_of(debug))
+        self._exported = _table_of(elf, sections, _SHT_DYNSYM)
+        self._unstripped = _table_of(elf, sections, _SHT_SYMTAB)
+        if with_debug_file and not self._unstripped:
+            self._unstripped = _table_in_debug_file(elf, path)
 
     @property
     def search_length(self) -> int:

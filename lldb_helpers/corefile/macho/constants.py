@@ -15,6 +15,7 @@ from typing import NamedTuple
 from lldb_helpers.base.integers import ADDRESS_SPACE, U32, WORD, pack_words, unsigned
 from lldb_helpers.corefile.macho import image as macho
 from lldb_helpers.corefile.macho.exports import Exports
+from lldb_helpers.corefile.raw import unpack
 
 # Stands for a pointer into one of the system's libraries. No process has memory there.
 UNKNOWN_POINTER = 0x3B00_0000_0000
@@ -92,9 +93,9 @@ class ConstantPages:
 
     def _bound(self, importer: LinkedFile, index: int) -> int | None:
         """Return the address of an import, or None if it is the system's."""
-        _, imports, names, kind, _ = macho.unpack(_FIXUPS_HEADER, importer.fixups)
+        _, imports, names, kind, _ = unpack(_FIXUPS_HEADER, importer.fixups)
         layout, ordinal_bits, name_shift = _IMPORT_FORMATS[kind]
-        packed, *addend = macho.unpack(layout, importer.fixups, imports + index * layout.size)
+        packed, *addend = unpack(layout, importer.fixups, imports + index * layout.size)
         start = names + (packed >> name_shift)
         name = importer.fixups[start : importer.fixups.find(b"\0", start)]
         for provider in self._providers(importer, _bits(packed, 0, ordinal_bits)):
@@ -113,12 +114,12 @@ class ConstantPages:
     def _linked_part(self, linked: LinkedFile, index: int, part: range) -> bytes | None:
         """Return a part of a segment as it was in memory, given its offsets in the segment."""
         segment = linked.file.segments[index]
-        starts, _, _, import_format, name_format = macho.unpack(_FIXUPS_HEADER, linked.fixups)
+        starts, _, _, import_format, name_format = unpack(_FIXUPS_HEADER, linked.fixups)
         entry = starts + (1 + index) * U32
         info = unsigned(linked.fixups[entry : entry + U32])
         if not info:  # the segment has no fixups
             return linked.file.read(segment.offset + part.start, len(part))
-        page_size, pointers, count = macho.unpack(_STARTS_IN_SEGMENT, linked.fixups, starts + info)
+        page_size, pointers, count = unpack(_STARTS_IN_SEGMENT, linked.fixups, starts + info)
         is_known = pointers in (_PTR_64, _PTR_64_OFFSET) and import_format in _IMPORT_FORMATS
         if not is_known or name_format or not page_size:
             return None
@@ -126,7 +127,7 @@ class ConstantPages:
         for number in range(part.start // page_size, (part.stop - 1) // page_size + 1):
             page = bytearray(linked.file.read(segment.offset + number * page_size, page_size))
             table = starts + info + _STARTS_IN_SEGMENT.size
-            (at,) = macho.unpack(_PAGE_START, linked.fixups, table + number * _PAGE_START.size)
+            (at,) = unpack(_PAGE_START, linked.fixups, table + number * _PAGE_START.size)
             while number < count and at != _NO_FIXUPS and at + WORD <= len(page):
                 fixup = unsigned(bytes(page[at : at + WORD]))
                 pointer = self._pointer(linked, fixup, pointers)

@@ -9,6 +9,15 @@ from lldb_helpers.corefile.macho import image as macho
 _LC_DYLD_INFO_ONLY = 0x80000022
 _DYLD_INFO_EXPORTS = struct.Struct("<40xII")
 _WEAK_DEFINITION = 4  # the one flag that leaves an export a plain offset in the image
+_MORE_BYTES = 0x80  # in a byte of a ULEB128 number
+
+
+def _plain_offset(export: bytes) -> int | None:
+    """Return the offset in a node's record, unless it has none or is of another kind."""
+    flags, at = macho.uleb128(export, 0)
+    if at == len(export) or export[-1] & _MORE_BYTES or flags & ~_WEAK_DEFINITION:
+        return None
+    return macho.uleb128(export, at)[0]
 
 
 class Exports:
@@ -29,7 +38,7 @@ class Exports:
                 return None
             label = trie[at:end]
             node, at = macho.uleb128(trie, end + 1)
-            if rest.startswith(label):
+            if node and rest.startswith(label):  # no edge leads back to the root
                 return node, rest[len(label) :]
         return None
 
@@ -39,12 +48,7 @@ class Exports:
         while True:
             size, at = macho.uleb128(self._trie, node)
             if not rest:
-                flags, at = macho.uleb128(self._trie, at)
-                return (
-                    macho.uleb128(self._trie, at)[0]
-                    if size and not flags & ~_WEAK_DEFINITION
-                    else None
-                )
+                return _plain_offset(self._trie[at : at + size])
             child = self._child(at + size, rest)
             if not child:
                 return None

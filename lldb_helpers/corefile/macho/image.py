@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from lldb_helpers.corefile.raw import Buffer, map_file
+from lldb_helpers.corefile.raw import Buffer, map_file, rows, unpack
 
 MAGIC = b"\xcf\xfa\xed\xfe"
 
@@ -67,18 +67,8 @@ _MAX_SLICES = 16
 _MAX_NUMBER_BYTES = 10
 
 
-def unpack(layout: struct.Struct, data: Buffer, offset: int = 0) -> tuple[Any, ...]:
-    """Return the fields at that offset. What lies beyond the data's end reads as zeros."""
-    return layout.unpack(data[offset : offset + layout.size].ljust(layout.size, b"\0"))
-
-
-def rows(layout: struct.Struct, data: bytes) -> list[tuple[Any, ...]]:
-    """Return the whole rows in `data`."""
-    return list(layout.iter_unpack(data[: len(data) - len(data) % layout.size]))
-
-
 def uleb128(data: bytes, at: int) -> tuple[int, int]:
-    """Return the ULEB128 number at that offset, and the offset after it."""
+    """Return the ULEB128 number at that offset, and the offset after it; 0 if it has no end."""
     value = 0
     for index, byte in enumerate(data[at : at + _MAX_NUMBER_BYTES]):
         value |= (byte & 0x7F) << (7 * index)
@@ -118,11 +108,10 @@ class Segment(NamedTuple):
 
 def _segment(command: bytes) -> Segment:
     name, address, size, offset, file_size, access, flags = unpack(_SEGMENT, command)
+    headers = rows(_SECTION, command[_SEGMENT.size :])
     sections = [
         Section(text(section), start, length, position, kind & _SECTION_TYPE, first)
-        for section, start, length, position, kind, first in rows(
-            _SECTION, command[_SEGMENT.size :]
-        )
+        for section, start, length, position, kind, first in headers
     ]
     is_constant = bool(flags & _SG_READ_ONLY)
     return Segment(text(name), address, size, offset, file_size, access, is_constant, sections)
@@ -142,7 +131,7 @@ class MachOFile:
     def _read_commands(self) -> Iterator[tuple[int, bytes]]:
         at, end = HEADER.size, min(self.header_size, self.size)
         for _ in range(min(self._count, _MAX_COMMANDS)):
-            kind, size = _COMMAND.unpack(self.read(at, _COMMAND.size).ljust(_COMMAND.size, b"\0"))
+            kind, size = unpack(_COMMAND, self.data, self.start + at)
             if size < _COMMAND.size or at + size > end:
                 return
             yield kind, self.read(at, size)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from lldb_helpers.base.integers import U32, WORD
 from lldb_helpers.corefile.macho import image as macho
+from lldb_helpers.corefile.raw import name_at, rows, unpack
 
 # The kinds of section.
 _POINTERS = (0x6, 0x7, 0x14)  # to imports: non-lazy, lazy, and thread-local
@@ -18,7 +19,6 @@ _DYSYMTAB = struct.Struct("<56xII")  # the indirect symbols' offset and number
 _INDEX = struct.Struct("<I")
 _SYMBOL = struct.Struct("<I12x")  # the offset of its name
 _DESCRIPTOR = struct.Struct("<16xQ")  # the variable's offset in the image's block
-_MAX_NAME_BYTES = 4096
 
 
 class ImportTable(NamedTuple):
@@ -44,14 +44,15 @@ def import_tables(file: macho.MachOFile) -> list[ImportTable]:
     def name_of(index: int) -> str | None:
         if index >= symbol_count:
             return None
-        (start,) = macho.unpack(_SYMBOL, file.read(symbols + index * _SYMBOL.size, _SYMBOL.size))
-        return macho.text(file.read(names + start, _MAX_NAME_BYTES)).removeprefix("_")
+        (start,) = unpack(_SYMBOL, file.data, file.start + symbols + index * _SYMBOL.size)
+        name = name_at(file.data, file.start + names + start) if start else None
+        return name.removeprefix("_") if name else None
 
     tables = []
     for section in file.sections:
         if section.kind in _POINTERS:
             start = indirect + section.first_indirect_symbol * U32
-            indexes = macho.rows(_INDEX, file.read(start, section.size // WORD * U32))
+            indexes = rows(_INDEX, file.read(start, section.size // WORD * U32))
             tables.append(ImportTable(section.address, [name_of(index) for (index,) in indexes]))
     return tables
 
@@ -64,7 +65,7 @@ def thread_locals(file: macho.MachOFile) -> ThreadLocals | None:
     offsets = {}
     for section in file.sections:
         if section.kind == _THREAD_LOCAL_DESCRIPTORS:
-            descriptors = macho.rows(_DESCRIPTOR, file.read(section.offset, section.size))
+            descriptors = rows(_DESCRIPTOR, file.read(section.offset, section.size))
             for index, (offset,) in enumerate(descriptors):
                 offsets[section.address + index * _DESCRIPTOR.size] = offset
     start = data[0].address

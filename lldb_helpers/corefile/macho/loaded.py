@@ -11,10 +11,11 @@ import os
 import struct
 from collections.abc import Iterator
 
-from lldb_helpers.base.integers import PAGE, WORD
+from lldb_helpers.base.integers import ADDRESS_SPACE, PAGE, WORD
 from lldb_helpers.corefile.macho import image as macho
 from lldb_helpers.corefile.macho.core import LoadedImage, MachOCore, Mapping
 from lldb_helpers.corefile.modules import BESIDE_PROGRAM, LoadedModule
+from lldb_helpers.corefile.raw import name_at, rows, unpack
 
 _SYSTEM_FOLDERS = ("/usr/lib/", "/System/", "/Library/Apple/")  # only Apple can write to these
 _DYLD = "/usr/lib/dyld"
@@ -22,7 +23,7 @@ _DYLD = "/usr/lib/dyld"
 _NOTE_HEADER = struct.Struct("<4xIQI")  # the number of entries, their offset, and the size of each
 _NOTE_ENTRY = struct.Struct("<Q16sQQI")  # path, UUID, address, and its segments' offset and number
 _NOTE_SEGMENT = struct.Struct("<16sQ8x")  # name and address
-_UNKNOWN_ADDRESS = (1 << 64) - 1
+_UNKNOWN_ADDRESS = ADDRESS_SPACE - 1
 
 # dyld_all_image_infos: infoArrayCount, infoArray and dyldImageLoadAddress.
 _ALL_IMAGE_INFOS = struct.Struct("<4xIQ16xQ")
@@ -72,26 +73,27 @@ def _from_header(header: macho.MachOFile, address: int, path: str) -> LoadedImag
 
 def _guessed_segment(name: str, start: int, all_starts: list[int]) -> Mapping:
     """Return a segment of which the note has only the start. It ends before the next one does."""
-    following = all_starts[bisect.bisect_right(all_starts, start) :][:1]
-    end = min([start + _MAX_SEGMENT_BYTES, *following])
+    following = bisect.bisect_right(all_starts, start)
+    end = min([start + _MAX_SEGMENT_BYTES, *all_starts[following : following + 1]])
     other_access = macho.VM_PROT_EXECUTE if name == "__TEXT" else macho.VM_PROT_WRITE
     return Mapping(start, end, macho.VM_PROT_READ | other_access)
 
 
 def images_in_note(core: MachOCore, offset: int) -> list[LoadedImage]:
     """Return the images in lldb's note at that offset. The program is the first."""
-    count, table, entry_size = macho.unpack(_NOTE_HEADER, core.data, offset)
+    count, table, entry_size = unpack(_NOTE_HEADER, core.data, offset)
+    if entry_size < _NOTE_ENTRY.size:
+        return []
     entries = []
-    for index in range(min(count, _MAX_IMAGES) if entry_size >= _NOTE_ENTRY.size else 0):
-        path, uuid, address, first, number = macho.unpack(
-            _NOTE_ENTRY, core.data, table + index * entry_size
-        )
+    for index in range(min(count, _MAX_IMAGES)):
+        entry = table + index * entry_size
+        path_offset, uuid, address, first, number = unpack(_NOTE_ENTRY, core.data, entry)
         listed = core.data[first : first + min(number, _MAX_SEGMENTS) * _NOTE_SEGMENT.size]
-        starts = {macho.text(name): start for name, start in macho.rows(_NOTE_SEGMENT, listed)}
+        starts = {macho.text(name): start for name, start in rows(_NOTE_SEGMENT, listed)}
         if address == _UNKNOWN_ADDRESS:
             address = starts.get("__TEXT", 0)
-        if address and b"\0" in core.data[path : path + PAGE]:
-            entries.append((macho.text(core.data[path : path + PAGE]), uuid, address, starts))
+        if address and (path := name_at(core.data, path_offset)):
+            entries.append((path, uuid, address, starts))
 
     all_starts = sorted(start for *_, starts in entries for start in starts.values())
     images: list[LoadedImage] = []
@@ -131,7 +133,7 @@ def _listed_by_dyld(core: MachOCore, dyld: macho.MachOFile, address: int) -> lis
     if not section:
         return []
     infos = core.read(section.address - dyld.base + address, _ALL_IMAGE_INFOS.size)
-    count, array, dyld_address = macho.unpack(_ALL_IMAGE_INFOS, infos)
+    count, array, dyld_address = unpack(_ALL_IMAGE_INFOS, infos)
     if dyld_address != address:
         return []
     images = {}

@@ -11,6 +11,7 @@ from lldb_helpers.corefile.macho.core import MachOCore, Mapping
 from lldb_helpers.corefile.macho.loaded import images_in_memory, images_in_note
 from lldb_helpers.corefile.macho.start_up import start_up
 from lldb_helpers.corefile.macho.thread_states import registers_in
+from lldb_helpers.corefile.raw import unpack
 
 _NOTE = struct.Struct("<8x16sQQ")  # its owner, and its offset and size in the file
 _IMAGES_NOTE = "all image infos"
@@ -36,7 +37,7 @@ def _note_offsets(core: MachOCore, header: macho.MachOFile) -> dict[str, int]:
     """Return where each note is, by its owner."""
     offsets = {}
     for command in header.commands(macho.LC_NOTE):
-        owner, offset, size = macho.unpack(_NOTE, command)
+        owner, offset, size = unpack(_NOTE, command)
         offsets[macho.text(owner)] = offset
         core.full_size = max(core.full_size, offset + size)
     return offsets

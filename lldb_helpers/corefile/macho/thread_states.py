@@ -6,7 +6,8 @@ import struct
 from typing import NamedTuple
 
 from lldb_helpers.base.integers import U32
-from lldb_helpers.corefile.macho.image import CPU_TYPE_ARM64, CPU_TYPE_X86_64, unpack
+from lldb_helpers.corefile.macho.image import CPU_TYPE_ARM64, CPU_TYPE_X86_64
+from lldb_helpers.corefile.raw import unpack
 
 
 class _Flavor(NamedTuple):

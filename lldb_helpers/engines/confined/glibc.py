@@ -121,10 +121,7 @@ class Glibc(Runtime):
         if not segment or not segment.path or not elf:
             return []
         bias = memory.segments_of(segment.path)[0].start - elf.base
-        try:
-            return [address + bias for address in SymbolTables(elf, segment.path).resolvers()]
-        except SymbolTables.DAMAGE:
-            return []
+        return [address + bias for address in SymbolTables(elf, segment.path).resolvers()]
 
     def _cpu_dependent(self) -> _CpuDependent | None:
         """Return None for a static program that picks no routines, as one with musl doesn't."""
