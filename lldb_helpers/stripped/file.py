@@ -50,7 +50,8 @@ class StrippedFile(ABC):
 
     def _span(self, address: int, offset: int, size: int) -> Span:
         """Return as much of a section as the file has. A damaged header may claim any size."""
-        return Span(address, offset, max(0, min(size, len(self.data) - offset)))
+        offset = min(offset, len(self.data))
+        return Span(address, offset, min(size, len(self.data) - offset))
 
     @abstractmethod
     def _read_function_starts(self) -> FunctionStarts:

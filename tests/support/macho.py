@@ -1,5 +1,6 @@
 """Mach-O files and cores made of bytes, for unit tests."""
 
+import os
 import struct
 
 from lldb_helpers.base.integers import pack_words
@@ -31,7 +32,11 @@ def named(kind, path):
 
 def header(kind, *commands, cpu=ARM64):
     body = b"".join(commands)
-    return struct.pack("<8I", 0xFEEDFACF, cpu, 0, kind, len(commands), len(body), 0, 0) + body
+    every_model = 3 if cpu == X86_64 else 0
+    return (
+        struct.pack("<8I", 0xFEEDFACF, cpu, every_model, kind, len(commands), len(body), 0, 0)
+        + body
+    )
 
 
 def binary(kind, *commands, cpu=ARM64, code=b"code"):
@@ -88,3 +93,38 @@ def core(memory, *threads, images=None, cpu=ARM64):
         commands.append(segment(b"", address, size, 4096 + len(data), size, access))
         data += contents
     return header(CORE, *commands, *threads, cpu=cpu).ljust(4096, b"\0") + data
+
+
+def uleb(number):
+    low, rest = number & 0x7F, number >> 7
+    return bytes([low | 0x80]) + uleb(rest) if rest else bytes([low])
+
+
+def with_linkedit(kind, table, *commands):
+    """A library with a command of that kind, whose table is all that follows the first page."""
+    return binary(DYLIB, command(kind, struct.pack("<II", 4096, len(table))), *commands) + table
+
+
+def export_trie(exports, at=0):
+    """`exports` is {name: (flags, offset)}. A child's place always takes three bytes."""
+    record = b"".join(map(uleb, exports.get(b"", ())))
+    children = {}
+    for first in sorted({name[:1] for name in exports if name}):
+        names = [name for name in exports if name.startswith(first)]
+        label = os.path.commonprefix(names)  # noqa: RUF071
+        children[label] = {name[len(label) :]: exports[name] for name in names}
+    node = uleb(len(record)) + record + bytes([len(children)])
+    end = at + len(node) + sum(len(label) + 4 for label in children)
+    below = b""
+    for label, rest in children.items():
+        place = end + len(below)
+        node += label + bytes([0, place & 0x7F | 0x80, place >> 7 & 0x7F | 0x80, place >> 14])
+        below += export_trie(rest, place)
+    return node + below
+
+
+def section(name, address, size, offset, kind, first_import=0):
+    """A segment with one section of that kind."""
+    row = struct.pack("<16s16xQQI12xII8x", name, address, size, offset, kind, first_import)
+    fields = (b"__DATA", address, size, 0, 0, READ_WRITE, READ_WRITE, 1, 0)
+    return command(0x19, struct.pack("<16s4Q4I", *fields) + row)

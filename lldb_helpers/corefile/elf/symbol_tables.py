@@ -49,18 +49,15 @@ class _Table:
         self._strings = strings
         self.length = symbols.size // _SYMBOL.size
 
-    def _string(self, offset: int) -> bytes:
-        start = self._strings.offset + offset
-        end = self._data.find(b"\0", start, self._strings.offset + self._strings.size)
-        return self._data[start:end] if end > start else b""
-
     def _function(self, index: int) -> tuple[bytes, int] | None:
         """Return a symbol's name and address, if it defines a function."""
         position = self._symbols.offset + index * _SYMBOL.size
-        name, info, section, address = _SYMBOL.unpack_from(self._data, position)
+        name_offset, info, section, address = _SYMBOL.unpack_from(self._data, position)
         if info & _STT_MASK != _STT_FUNC or section == _SHN_UNDEF:
             return None
-        return self._string(name), address
+        start = self._strings.offset + name_offset
+        end = self._data.find(b"\0", start, self._strings.offset + self._strings.size)
+        return (self._data[start:end], address) if end > start else None
 
     def starting_with(self, prefixes: tuple[bytes, ...]) -> list[tuple[bytes, int]]:
         """Return the name and address of each function whose name starts with one of these."""

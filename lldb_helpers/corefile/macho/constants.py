@@ -68,7 +68,8 @@ class LinkedFile:
     @cached_property
     def fixups(self) -> bytes:
         """Its chained fixups; empty if it has the older kind, which leave their pages changed."""
-        return self.file.read(*self.file.fields(macho.LC_DYLD_CHAINED_FIXUPS, macho.LINKEDIT_DATA))
+        offset, size = self.file.fields(macho.LC_DYLD_CHAINED_FIXUPS, macho.LINKEDIT_DATA)
+        return self.file.read(offset, size) if offset + size <= self.file.size else b""
 
 
 class ConstantPages:

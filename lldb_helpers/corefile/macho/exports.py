@@ -9,15 +9,13 @@ from lldb_helpers.corefile.macho import image as macho
 _LC_DYLD_INFO_ONLY = 0x80000022
 _DYLD_INFO_EXPORTS = struct.Struct("<40xII")
 _WEAK_DEFINITION = 4  # the one flag that leaves an export a plain offset in the image
-_MORE_BYTES = 0x80  # in a byte of a ULEB128 number
 
 
 def _plain_offset(export: bytes) -> int | None:
     """Return the offset in a node's record, unless it has none or is of another kind."""
     flags, at = macho.uleb128(export, 0)
-    if at == len(export) or export[-1] & _MORE_BYTES or flags & ~_WEAK_DEFINITION:
-        return None
-    return macho.uleb128(export, at)[0]
+    offset, end = macho.uleb128(export, at)
+    return offset if end <= len(export) and not flags & ~_WEAK_DEFINITION else None
 
 
 class Exports:

@@ -64,17 +64,17 @@ _FAT_HEADER = struct.Struct(">4sI")
 # Each is far more than a real file has, and bounds the work on a damaged one.
 _MAX_COMMANDS = 1 << 20
 _MAX_SLICES = 16
-_MAX_NUMBER_BYTES = 10
+_MAX_NUMBER_BYTES = 9
 
 
 def uleb128(data: bytes, at: int) -> tuple[int, int]:
-    """Return the ULEB128 number at that offset, and the offset after it; 0 if it has no end."""
+    """Return the ULEB128 number there and its end; for a bad one, 0 and an end past the data."""
     value = 0
     for index, byte in enumerate(data[at : at + _MAX_NUMBER_BYTES]):
         value |= (byte & 0x7F) << (7 * index)
         if byte < 0x80:
             return value, at + index + 1
-    return 0, len(data)
+    return 0, len(data) + 1
 
 
 def text(data: bytes) -> str:

@@ -62,14 +62,13 @@ def thread_locals(file: macho.MachOFile) -> ThreadLocals | None:
     data = [section for section in file.sections if section.kind in _THREAD_LOCAL_DATA]
     if not data:
         return None
+    start, end = data[0].address, data[-1].address + data[-1].size
     offsets = {}
     for section in file.sections:
         if section.kind == _THREAD_LOCAL_DESCRIPTORS:
             descriptors = rows(_DESCRIPTOR, file.read(section.offset, section.size))
             for index, (offset,) in enumerate(descriptors):
-                offsets[section.address + index * _DESCRIPTOR.size] = offset
-    start = data[0].address
+                if offset <= end - start:
+                    offsets[section.address + index * _DESCRIPTOR.size] = offset
     initial_end = max((each.address + each.size for each in data if each.offset), default=start)
-    return ThreadLocals(
-        range(start, initial_end), data[-1].address + data[-1].size - start, offsets
-    )
+    return ThreadLocals(range(start, min(initial_end, end)), end - start, offsets)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 
-from lldb_helpers.base.integers import PAGE
+from lldb_helpers.base.integers import ADDRESS_SPACE, PAGE
 from lldb_helpers.corefile.core import MemoryRange
 from lldb_helpers.corefile.macho import image as macho
 from lldb_helpers.corefile.macho.core import MachOCore, Mapping
@@ -19,6 +19,8 @@ _IMAGES_NOTE = "all image infos"
 
 def _add_memory(core: MachOCore, header: macho.MachOFile) -> None:
     for segment in sorted(header.segments, key=lambda segment: segment.address):
+        if segment.address + segment.size > ADDRESS_SPACE:
+            continue
         saved_size = min(segment.file_size, segment.size)
         is_code = bool(segment.access & macho.VM_PROT_EXECUTE)
         core.ranges.append(MemoryRange(segment.address, segment.offset, saved_size, is_code))

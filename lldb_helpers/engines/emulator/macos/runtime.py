@@ -110,7 +110,7 @@ class LibSystem(Runtime):
             return
         with contextlib.suppress(Unreadable):  # a use of one then needs the system's thunk
             start, size = variables.initial.start + image.slide, len(variables.initial)
-            initial = self._snapshot.memory.read(start, min(size, variables.block_size))
+            initial = self._snapshot.memory.read(start, size)
             block = replica.store(initial.ljust(variables.block_size, b"\0"))
             for descriptor, offset in variables.offsets.items():
                 replica.write(descriptor + image.slide, pack_words(thunk, block + offset))
