@@ -18,7 +18,7 @@ _CALLEE_SAVED = range(19, 29)
 _KNOWN_IN_EVERY_FRAME = {**{number: f"x{number}" for number in _CALLEE_SAVED}, FP: "fp", SP: "sp"}
 _ARGUMENT_REGISTERS = 8
 _STUB_INSTRUCTIONS = 3  # enough for `bti`, `adrp`, and the load or the `add`
-_CODE_AFTER_CALL = 32 << 10  # searched for branches back; a cold path is near its function's end
+_LINKERS_REGISTERS = (16, 17)  # a stub may overwrite these
 
 _B, _BL = 0x1400_0000, 0x9400_0000  # each has its offset, in instructions, in the low 26 bits
 _BRANCH_OFFSETS = 1 << 26
@@ -70,7 +70,7 @@ def _stub(memory: Reader, address: int) -> tuple[int, Instruction] | None:
     code = [each for each in _read(memory, address, _STUB_INSTRUCTIONS) if not each.is_hint]
     if len(code) < 2 or code[0].constant is None:
         return None
-    is_linkers = code[0].rd in (16, 17) and code[1].rn == code[0].rd  # those two are kept for it
+    is_linkers = code[0].rd in _LINKERS_REGISTERS and code[1].rn == code[0].rd
     return (code[0].constant, code[1]) if is_linkers else None
 
 
@@ -128,6 +128,9 @@ class AArch64(Arch):
             if instruction.is_direct_branch
         ]
 
+    def _branch_targets(self, code: bytes, start: int) -> list[int]:
+        return list(filter(None, (each.branch_target for each in _decode(code, start))))
+
     def branches_into(self, code: bytes, start: int, function: range) -> list[int]:
         """Return each `bl` to its start, and each `b` to any part of it."""
         lowest = (function.start - start - len(code)) // INSTRUCTION_BYTES
@@ -183,9 +186,7 @@ class AArch64(Arch):
         self, memory: Reader, start: int, pc: int, count: int
     ) -> list[CpuInstruction]:
         """Return those that must have run, since no branch of the function leads in among them."""
-        code = _decode(memory.read_some(start, pc - start + _CODE_AFTER_CALL), start)
-        targets = (each.branch_target for each in code)
-        joins = [target for target in targets if target is not None and target < pc]
+        joins = self.joins_before(memory, start, pc)
         first = max(start, pc - count * INSTRUCTION_BYTES, *joins)
         return [
             CpuInstruction(

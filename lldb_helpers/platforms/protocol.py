@@ -16,6 +16,7 @@ RegisterValue = Callable[[str], Optional[int]]  # in one frame, by the register'
 
 MAX_STRING_BYTES = 1 << 16
 SCAN_BYTES = 1 << 16  # over this much code, the offsets to one target share their high bytes
+_CODE_AFTER_CALL = 32 << 10  # searched for jumps back; a cold path is near its function's end
 _MAX_VARIABLES = 10_000
 MAX_ARGUMENT_BYTES = 128 << 10  # Linux's limit on one argument or environment variable
 
@@ -102,6 +103,15 @@ class Arch:
         `code` may begin in the middle of an instruction, so check each target before trusting it.
         """
         return []
+
+    def _branch_targets(self, code: bytes, start: int) -> list[int]:
+        """Return where the direct branches in `code` may lead, short and conditional ones too."""
+        return []
+
+    def joins_before(self, memory: Reader, start: int, pc: int) -> set[int]:
+        """Return where the function at `start` may branch to, between there and `pc`."""
+        code = memory.read_some(start, pc - start + _CODE_AFTER_CALL)
+        return {target for target in self._branch_targets(code, start) if start <= target < pc}
 
     def branches_into(self, code: bytes, start: int, function: range) -> list[int]:
         """Return the address of what may be each call of `function`, or jump into it.

@@ -29,6 +29,8 @@ _TWO_BYTE_OPCODE = b"\x0f"
 _CONDITIONAL_JUMPS = bytes(range(0x80, 0x90))  # after that byte
 _LEAS = (b"\x48\x8d", b"\x4c\x8d")
 _FROM_RIP = bytes(range(0x05, 0x40, 8))  # after one of those, for each register
+# `jmp` with an offset of either size, and `jcc` with a long one. Too much looks like a short `jcc`.
+_ANY_JUMP = re.compile(rb"(?=\xeb(?P<short>.)|(?:\xe9|\x0f[\x80-\x8f])(?P<long>.{4}))", re.DOTALL)
 
 _SYSCALL = b"\x0f\x05"
 _LOAD_RAX = b"\x48\xb8"
@@ -114,6 +116,13 @@ class X86_64(Arch):
                 target = start + at + size + signed(code[at + 1 : at + size])
                 branches.append(Branch(start + at, target, code.startswith(_CALL, at)))
         return branches
+
+    def _branch_targets(self, code: bytes, start: int) -> list[int]:
+        targets = []
+        for jump in _ANY_JUMP.finditer(code):
+            offset = "short" if jump["short"] else "long"
+            targets.append(start + jump.end(offset) + signed(jump[offset]))
+        return targets
 
     def branches_into(self, code: bytes, start: int, function: range) -> list[int]:
         """Return those with a 32-bit offset. A conditional one may lead to a cold part."""

@@ -10,7 +10,6 @@ from lldb_helpers.process.stack import Frame
 _MAX_FUNCTION_BYTES = 256 << 10  # it is disassembled from its start, which takes time
 _SET_UP_INSTRUCTIONS = 12  # a call's arguments are loaded this shortly before it
 _RECENT_INSTRUCTIONS = 20  # about one statement of unoptimised code
-_CODE_AFTER_CALL = 32 << 10  # searched for jumps back; a cold path is near its function's end
 
 
 def cpu_instruction(target: lldb.SBTarget, listed: lldb.SBInstruction) -> CpuInstruction:
@@ -53,15 +52,18 @@ def argument(snapshot: Snapshot, frame: Frame, position: int) -> int | None:
 def has_own_call(snapshot: Snapshot, frame: Frame) -> bool:
     """Return whether no jump leads into the call that made `frame`, as when several share one."""
     caller = frame.caller
-    start = caller and caller.location.start
-    if not caller or not start or caller.pc - start > _MAX_FUNCTION_BYTES:
+    if not caller or caller.location.start is None:
         return False
     set_up = _instructions_before(snapshot, caller, _SET_UP_INSTRUCTIONS + 1)
-    after_branches = (each.address + each.size for each in set_up[:-1] if each.is_branch)
-    first = max(after_branches, default=set_up[0].address) if set_up else caller.pc
-    code = snapshot.memory.read_some(start, caller.pc - start + _CODE_AFTER_CALL)
-    jumps = snapshot.platform.arch.direct_branches(code, start)
-    return not any(first < jump.target < caller.pc for jump in jumps)
+    if not set_up:
+        return False
+    joins = snapshot.platform.arch.joins_before(snapshot.memory, caller.location.start, caller.pc)
+    for previous, instruction in reversed(list(zip(set_up, set_up[1:]))):
+        if previous.is_branch:  # the arguments are loaded after it
+            break
+        if instruction.address in joins:
+            return False
+    return True
 
 
 def slots_just_used(snapshot: Snapshot, frame: Frame) -> list[int]:
