@@ -6,6 +6,7 @@ the helper's own function, and is proved if one of LLVM's functions then works t
 
 from __future__ import annotations
 
+import itertools
 import struct
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -119,7 +120,7 @@ class _Finder:
             for callee in self._graph.callees(user)
             if callee not in self.found.values()
         )
-        for _, (user, callee) in zip(range(_MAX_TRIALS), pairs):
+        for user, callee in itertools.islice(pairs, _MAX_TRIALS):
             proof = partial(self._works, replaced={**others, routine: callee}, use=use)
             if self._search.holds(proof, user.start, own_heap=False):
                 self.found[routine] = callee

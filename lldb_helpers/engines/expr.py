@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from lldb_helpers.base.encoding import decode
 from lldb_helpers.base.errors import HelperError
 from lldb_helpers.base.integers import WORD, pack_words, unpack_words
+from lldb_helpers.engines.confined.wire import MICROSECONDS
 from lldb_helpers.engines.protocol import STREAM, Argument, Deadline, Ending, Engine, Result
 from lldb_helpers.process.lldb_memory import read_process
 from lldb_helpers.process.lldb_module import lldb
@@ -21,7 +22,6 @@ _SPARE_STACK_BYTES = 8 << 20  # as much as a main thread has
 _RED_ZONE_BYTES = 256  # left free at the top of it
 _ROOM_FOR_A_CALL = 32 << 10  # with less than this left, the thread's stack has overflowed
 _COMPILE_SECONDS = 10.0
-_MICROSECONDS = 1_000_000
 
 # The same forged raw_ostream as helper.c's, as an array of words. LLVM owns the first 32.
 _WRITE_SLOT = 32  # which of the methods is write_impl, plus one
@@ -142,7 +142,7 @@ class ExprEngine(Engine):
         options.SetTryAllThreads(False)
         options.SetTrapExceptions(False)
         options.SetSuppressPersistentResult(True)
-        options.SetTimeoutInMicroSeconds(int(seconds * _MICROSECONDS))
+        options.SetTimeoutInMicroSeconds(int(seconds * MICROSECONDS))
         source = source.replace(_PREFIX, self._prefix)
         with self._room_to_call():
             return self._thread.GetFrameAtIndex(0).EvaluateExpression(source, options).GetError()

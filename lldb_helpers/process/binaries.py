@@ -96,9 +96,11 @@ def place_binaries(target: lldb.SBTarget, files: dict[int, str | None]) -> None:
             target.ClearModuleLoadAddress(module)
             target.RemoveModule(module)
     for address, path in files.items():
-        if address not in placed and path and (binary := open_binary(path)):
+        if not path or address in placed:
+            continue
+        if binary := open_binary(path):
             target.SetModuleLoadAddress(add_module(target, path), address - binary.base)
-        elif address not in placed and path and open_slices(path):
+        elif open_slices(path):
             # Some lldbs have put it at the address that it is linked for, and would add it again.
             known = (each for each in target.module_iter() if _file_of(each) == path)
             module = next(known, None) or add_module(target, path)

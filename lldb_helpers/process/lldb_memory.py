@@ -106,8 +106,9 @@ def memory_of(
     def read_live(start: int, size: int) -> bytes:
         region = region_containing(regions, start)
         # Only lldb can hide its breakpoints, which are in code.
-        is_data = region and not region.executable
-        return (is_data and direct.read(start, size)) or read_process(process, start, size)
+        if region and not region.executable and (data := direct.read(start, size)):
+            return data
+        return read_process(process, start, size)
 
     def fetch(start: int, size: int) -> bytes | None:
         check_interrupt(debugger)  # every long walk comes through here
@@ -120,9 +121,9 @@ def memory_of(
                 segment = segment._replace(writable=False)
             return from_binary(segment, start, size)
         region = region_containing(regions, start)
-        return (
-            omitted.read_pages(start, size) if omitted and region and not region.writable else None
-        )
+        if omitted and region and not region.writable:
+            return omitted.read_pages(start, size)
+        return None
 
-    arch = platform_of(process.GetTarget().GetTriple() or "").arch
+    arch = platform_of(target.GetTriple() or "").arch
     return Memory(regions, segments, fetch, arch.address_mask)

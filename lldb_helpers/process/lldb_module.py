@@ -1,7 +1,7 @@
 """The `lldb` module, imported at its first use.
 
 Every layer above imports this package for its types. Since it loads without lldb, so do they, and
-their logic can be tested over bytes. Only this package may use this module.
+their logic can be tested over bytes. Only this package and `engines.expr` may use it.
 """
 
 import importlib

@@ -180,6 +180,7 @@ class MachOStack(Stack):
     def _lldbs_frames(self, place: _Place, thread: lldb.SBThread, first: int) -> list[Frame]:
         """Return the thread's frames as far as lldb knows their code, or a sample of very many."""
         frames: list[Frame] = []
+        frame_class = Frame if place.is_interrupted else _ResumedFrame
         is_innermost = True  # with the calls that are inlined in it
         while (handle := thread.GetFrameAtIndex(len(frames))).IsValid():
             pc = place.registers[self.names.pc] if is_innermost else int(handle.GetPC())
@@ -187,7 +188,7 @@ class MachOStack(Stack):
                 not self._is_known(pc - 1) or self._is_trampoline(pc, handle.GetFP())
             ):
                 break
-            frame = (Frame if place.is_interrupted else _ResumedFrame)(self, first + len(frames))
+            frame = frame_class(self, first + len(frames))
             frame.handle, frame.pc = handle, pc
             frames.append(frame)
             if not frame.is_inlined and not frame.is_tail_call:

@@ -75,11 +75,13 @@ class Memory:
 
         def fetch(start: int, size: int) -> bytes | None:
             data = self._fetch(start, size)
-            changed = bytearray(data or b"")
+            if data is None:
+                return None
+            changed = bytearray(data)
             for address, value in words.items():
                 if start <= address < start + len(changed):
                     _ONE_WORD.pack_into(changed, address - start, value)
-            return data and bytes(changed)
+            return bytes(changed)
 
         view = copy.copy(self)
         view._fetch, view._pages = fetch, {}

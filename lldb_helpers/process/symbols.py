@@ -114,8 +114,9 @@ class Symbols:
     def behind_stub(self, address: int) -> int:
         """Return the function that a linker's stub leads to, or else `address` itself."""
         symbol = self._target.ResolveLoadAddress(address).GetSymbol()
-        is_stub = symbol.GetType() == lldb.eSymbolTypeTrampoline
-        return (is_stub and self.address(symbol.GetMangledName() or "")) or address
+        if symbol.GetType() != lldb.eSymbolTypeTrampoline:
+            return address
+        return self.address(symbol.GetMangledName() or "") or address
 
     def source(self, address: int) -> str | None:
         """Return `path:line` for a code address, where there is debug info."""

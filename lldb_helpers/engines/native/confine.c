@@ -7,6 +7,8 @@
 #include <linux/seccomp.h>
 #include <sys/resource.h>
 
+#define CPU_SECONDS 600 /* for all of a helper's calls together */
+
 #define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
 #define UNLESS(value, skip) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (value), 0, (skip))
 #define VERDICT(action) BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_##action)
@@ -43,8 +45,9 @@ int confine(void) {
     return 0;
   for (int descriptor = 0; descriptor < REQUESTS; descriptor++)
     sys(SYS_close, descriptor, 0, 0);
-  return limit(RLIMIT_AS, MEMORY_LIMIT) && limit(RLIMIT_CORE, 0) && limit(RLIMIT_CPU, 600) &&
-         !sys(SYS_prctl, PR_SET_DUMPABLE, 0, 0) && !sys(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL, 0) &&
+  return limit(RLIMIT_AS, MEMORY_LIMIT) && limit(RLIMIT_CORE, 0) &&
+         limit(RLIMIT_CPU, CPU_SECONDS) && !sys(SYS_prctl, PR_SET_DUMPABLE, 0, 0) &&
+         !sys(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL, 0) &&
          !sys(SYS_prctl, PR_SET_NO_NEW_PRIVS, 1, 0) &&
          !sys(SYS_prctl, PR_SET_SECCOMP, SECCOMP_MODE_FILTER, (word)&filter);
 }

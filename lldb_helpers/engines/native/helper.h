@@ -29,7 +29,7 @@ typedef uint64_t word;
 /* High numbers, so that the compiler's own open files are not mistaken for the pipes. */
 enum { REQUESTS = 200, REPLIES = 201 };
 
-/* Why a call ended; engine.py has the same list. */
+/* Why a call ended; CallEnd in confined/wire.py has the same list. */
 enum ending { RETURNED, BAD_ADDRESS, SIGNALLED, DEADLINE, LOCKED, EXITED, NO_MEMORY, TOO_LONG };
 
 static inline long sys(long number, word a, word b, word c) {

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from unicorn import arm64_const, x86_const
 
-from lldb_helpers.base.integers import PAGE, WORD, pack_words
+from lldb_helpers.base.integers import ADDRESS_SPACE, PAGE, WORD, pack_words
 from lldb_helpers.engines.confined.wire import MAX_TEXT_BYTES, CallEnd
 from lldb_helpers.engines.emulator.child.cpu import Cpu
 from lldb_helpers.engines.emulator.child.ending import CallEnded
@@ -43,9 +43,9 @@ class Call:
 
     def result_place(self) -> int:
         """Take the address at which to return an object. Take it first."""
-        return (
-            int(self.cpu.uc.reg_read(arm64_const.UC_ARM64_REG_X8)) if self.is_arm else self.word()
-        )
+        if self.is_arm:
+            return int(self.cpu.uc.reg_read(arm64_const.UC_ARM64_REG_X8))
+        return self.word()
 
     def character(self) -> bytes:
         """Take a `char`."""
@@ -77,7 +77,7 @@ class Call:
             bits = self._from_stack()
         else:
             register = self.cpu.uc.reg_read(x86_const.UC_X86_REG_XMM0 + self._floats_taken)
-            bits = register % (1 << 64)
+            bits = register % ADDRESS_SPACE
             self._floats_taken += 1
         return float(struct.unpack("<d", pack_words(bits))[0])
 

@@ -88,8 +88,7 @@ def realloc(memory: GuestMemory, old: int, size: int) -> int:
     """
     block = malloc(memory, size)
     if old:
-        size_class = _class_of(old)
-        had = size if size_class is None else 1 << size_class
+        had = usable_size(memory, old) or size
         memory.write(block, memory.read_some(old, min(had, size)))
         free(memory, old)
     return block
