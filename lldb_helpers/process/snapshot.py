@@ -77,6 +77,9 @@ class Snapshot:
         if self.core_file and not core_path:  # the user's own lldb has loaded it
             place_dynamic_linker(self.target, self.core_file)
         if isinstance(self.core_file, MachOCore):
+            if not self.platform.arch.name:  # lldb doesn't know this model of the processor
+                self.triple = self.core_file.triple
+                self.platform = platform_of(self.triple)
             self.memory = memory_of_macho(self.target, self.core_file)
         else:
             self.memory = memory_of(process, self.core_file, original or self.core_path)
