@@ -69,17 +69,16 @@ class CoreFile:
     @property
     def executable(self) -> str | None:
         """The path that the program had when it died."""
-        return self._mapped_program() or self.c_string(self.auxv.get(AT_EXECFN, 0))
-
-    def _mapped_program(self) -> str | None:
-        """Return the path of the mapped file that holds the program's headers."""
-        if not self.files:
-            return None
-        headers = self.auxv.get(AT_PHDR, self.files[0].start)
+        headers = self.auxv.get(AT_PHDR, self.files[0].start if self.files else 0)
         for file in self.files:
-            if file.start <= headers < file.end:
+            if file.path and file.start <= headers < file.end:
                 return file.path.removesuffix(DELETED_SUFFIX)
-        return None
+        return self.c_string(self.auxv.get(AT_EXECFN, 0))
+
+    def range_at(self, address: int) -> MemoryRange | None:
+        """Return the range in which the core should have `address`, even if it is cut off."""
+        ranges = (each for each in self.ranges if 0 <= address - each.address < each.saved_size)
+        return next(ranges, None)
 
     @cached_property
     def _saved(self) -> list[tuple[int, int, int]]:

@@ -51,14 +51,8 @@ _MAPPING = re.compile(rb"^([0-9a-f]+)-([0-9a-f]+) (\S+) ([0-9a-f]+) \S+ \d+ +(/.
 
 # Each is far more than a real dump has, and bounds the work on a damaged one.
 _MAX_STREAMS = 4096
-_MAX_STREAM_BYTES = 64 << 20
-_MAX_ROWS = 1 << 20
+_MAX_STREAM_BYTES = 16 << 20
 _MAX_CODEVIEW_BYTES = 256
-
-
-def _rows(layout: struct.Struct, data: bytes) -> list[tuple[Any, ...]]:
-    """Return the whole rows in `data`, up to the most that a dump may have."""
-    return rows(layout, data[: _MAX_ROWS * layout.size])
 
 
 def _listed_rows(layout: struct.Struct, stream: bytes) -> list[tuple[Any, ...]]:
@@ -66,7 +60,7 @@ def _listed_rows(layout: struct.Struct, stream: bytes) -> list[tuple[Any, ...]]:
     count = unsigned(stream[:_COUNT_SIZE])
     is_padded = len(stream) == _PADDED_COUNT_SIZE + count * layout.size
     start = _PADDED_COUNT_SIZE if is_padded else _COUNT_SIZE
-    return _rows(layout, stream[start:])[:count]
+    return rows(layout, stream[start : start + count * layout.size])
 
 
 def _read_streams(core: CoreFile) -> dict[int, bytes]:
@@ -76,7 +70,7 @@ def _read_streams(core: CoreFile) -> dict[int, bytes]:
     core.full_size = max(_FULL_HEADER_SIZE, directory_end)
     streams: dict[int, bytes] = dict.fromkeys(_Stream, b"")
     unread: set[int] = set(_Stream)
-    for kind, size, offset in _rows(_DIRECTORY, core.data[directory:directory_end]):
+    for kind, size, offset in rows(_DIRECTORY, core.data[directory:directory_end]):
         core.full_size = max(core.full_size, offset + size)
         if kind in unread:
             unread.remove(kind)
@@ -102,7 +96,7 @@ def _add_threads(core: CoreFile, threads: bytes, exception: bytes) -> None:
 def _add_memory_64(core: CoreFile, stream: bytes) -> None:
     """Add the ranges of a full dump, whose bytes lie one after another."""
     count, offset = unpack(_MEMORY_64_HEADER, stream)
-    for address, size in _rows(_MEMORY_64, stream[_MEMORY_64_HEADER.size :])[:count]:
+    for address, size in rows(_MEMORY_64, stream[_MEMORY_64_HEADER.size :])[:count]:
         _add_range(core, address, size, offset)
         offset += size
 

@@ -48,11 +48,6 @@ class OmittedFiles:
         """The programs and libraries, which may be read only once they are matched to the core."""
         return {module.path for module in loaded_modules(self._core, None)}
 
-    def _was_saved(self, address: int) -> bool:
-        """Return whether the core should have it. If so, it may differ from the file."""
-        ranges = self._core.ranges
-        return any(0 <= address - memory.address < memory.saved_size for memory in ranges)
-
     def _is_as_it_was(self, file: MappedFile) -> bool:
         status = os.stat(file.path)
         is_long_enough = file.offset + file.end - file.start < status.st_size + PAGE
@@ -63,7 +58,8 @@ class OmittedFiles:
         file = file_at(self._core, start)
         if not file or start + size > file.end or file.path in self._binaries:
             return None
-        if self._was_saved(start) or not os.path.isfile(file.path):
+        # A page that was saved may differ from the file.
+        if self._core.range_at(start) or not os.path.isfile(file.path):
             return None
         try:
             if not self._is_as_it_was(file):

@@ -66,6 +66,14 @@ def map_file(path: str) -> Buffer:
             raise
 
 
+def map_if_readable(path: str) -> Buffer:
+    """Return the same, or no bytes if there is no regular file there that we may read."""
+    try:
+        return map_file(path) if os.path.isfile(path) else b""
+    except OSError:
+        return b""
+
+
 def write_sparse(file: BinaryIO, block: bytes) -> None:
     """Write `block`, or leave a hole if it is all zeros. A final `truncate` keeps a last hole."""
     if block == bytes(len(block)):

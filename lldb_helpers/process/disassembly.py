@@ -58,12 +58,9 @@ def has_own_call(snapshot: Snapshot, frame: Frame) -> bool:
     if not set_up:
         return False
     joins = snapshot.platform.arch.joins_before(snapshot.memory, caller.location.start, caller.pc)
-    for previous, instruction in reversed(list(zip(set_up, set_up[1:]))):
-        if previous.is_branch:  # the arguments are loaded after it
-            break
-        if instruction.address in joins:
-            return False
-    return True
+    after_branches = (each.address + each.size for each in set_up[:-1] if each.is_branch)
+    first = max(after_branches, default=set_up[0].address)
+    return not any(each.address in joins for each in set_up if each.address > first)
 
 
 def slots_just_used(snapshot: Snapshot, frame: Frame) -> list[int]:

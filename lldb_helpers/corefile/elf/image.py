@@ -125,8 +125,7 @@ class ElfFile(NamedTuple):
 
     def first_of_kind(self, kind: int) -> Segment | None:
         """Return the first segment of one kind, if there is any."""
-        segments = self.of_kind(kind)
-        return segments[0] if segments else None
+        return next(iter(self.of_kind(kind)), None)
 
     def contents(self, segment: Segment, limit: int) -> bytes:
         """Return up to `limit` of a segment's bytes."""

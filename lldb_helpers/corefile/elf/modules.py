@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import bisect
 import itertools
-import os
 from collections.abc import Iterator
 
 from lldb_helpers.base.integers import PAGE
 from lldb_helpers.corefile.core import AT_BASE, AT_PHDR, DELETED_SUFFIX, CoreFile, MappedFile
 from lldb_helpers.corefile.elf import image as elf
 from lldb_helpers.corefile.modules import LoadedModule
-from lldb_helpers.corefile.raw import map_file, name_at
+from lldb_helpers.corefile.raw import map_if_readable, name_at
 
 _NOT_FILES = ("/memfd:", "/dev/zero", "/SYSV")
 _DT_DEBUG = 21  # points to the dynamic linker's r_debug, whose second word is its first link_map
@@ -21,12 +20,7 @@ _MAX_LIBRARIES = 4096  # a damaged list may have a cycle
 
 def open_binary(path: str) -> elf.ElfFile | None:
     """Return the program or library at `path`, or None if there is none that we can read."""
-    if not os.path.isfile(path):
-        return None
-    try:
-        image = elf.parse_elf(map_file(path))
-    except OSError:
-        return None
+    image = elf.parse_elf(map_if_readable(path))
     return image if image and image.kind in (elf.ET_EXEC, elf.ET_DYN) else None
 
 

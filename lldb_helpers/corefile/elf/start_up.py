@@ -12,8 +12,7 @@ _MAX_BYTES = 8 << 20  # Linux allows the arguments and the environment 6 MiB
 def start_up(core: CoreFile) -> StartUp:
     """Return the arguments and the first environment. The auxiliary vector comes after them."""
     program = core.auxv.get(AT_EXECFN, 0)  # the last of the texts
-    stacks = (each for each in core.ranges if 0 <= program - each.address < each.saved_size)
-    stack = next(stacks, None)
+    stack = core.range_at(program)
     if not program or not stack or core.words.size != WORD:
         return NO_START_UP
     address = max(stack.address, program - program % PAGE - _MAX_BYTES)

@@ -5,7 +5,6 @@ The constants have their names from <elf.h>.
 
 from __future__ import annotations
 
-import contextlib
 import os
 import struct
 from collections.abc import Iterator, Sequence
@@ -14,7 +13,7 @@ from functools import cache
 from lldb_helpers.corefile.elf.debug_files import debug_files
 from lldb_helpers.corefile.elf.image import ElfFile, parse_elf
 from lldb_helpers.corefile.elf.sections import Section, contents_of, sections_of
-from lldb_helpers.corefile.raw import map_file, rows, unpack
+from lldb_helpers.corefile.raw import map_if_readable, rows, unpack
 
 _SHT_SYMTAB = 2
 _SHT_DYNSYM = 11
@@ -44,7 +43,6 @@ class _Table:
 
     def __init__(self, elf: ElfFile, symbols: Section, strings: Section) -> None:
         self._elf = elf
-        self._data = elf.data
         self._symbols = symbols
         self._strings = strings
         self.length = symbols.size // _SYMBOL.size
@@ -52,12 +50,12 @@ class _Table:
     def _function(self, index: int) -> tuple[bytes, int] | None:
         """Return a symbol's name and address, if it defines a function."""
         position = self._symbols.offset + index * _SYMBOL.size
-        name_offset, info, section, address = _SYMBOL.unpack_from(self._data, position)
+        name_offset, info, section, address = _SYMBOL.unpack_from(self._elf.data, position)
         if info & _STT_MASK != _STT_FUNC or section == _SHN_UNDEF:
             return None
         start = self._strings.offset + name_offset
-        end = self._data.find(b"\0", start, self._strings.offset + self._strings.size)
-        return (self._data[start:end], address) if end > start else None
+        end = self._elf.data.find(b"\0", start, self._strings.offset + self._strings.size)
+        return (self._elf.data[start:end], address) if end > start else None
 
     def starting_with(self, prefixes: tuple[bytes, ...]) -> list[tuple[bytes, int]]:
         """Return the name and address of each function whose name starts with one of these."""
@@ -79,7 +77,7 @@ class _Table:
     def may_have(self, prefix: bytes) -> bool:
         """Return False if no name starts so. This is much quicker than `starting_with`."""
         start = self._strings.offset
-        return self._data.find(prefix, start, start + self._strings.size) >= 0
+        return self._elf.data.find(prefix, start, start + self._strings.size) >= 0
 
 
 class _HashedTable(_Table):
@@ -93,7 +91,7 @@ class _HashedTable(_Table):
     def _entry(self, number: int) -> int:
         """Return a bucket, or one of the chains' entries, which follow the buckets."""
         position = self._buckets + number * _HASH_ENTRY.size
-        return int(unpack(_HASH_ENTRY, self._data, position)[0])
+        return int(unpack(_HASH_ENTRY, self._elf.data, position)[0])
 
     def named(self, name: bytes) -> Iterator[tuple[bytes, int]]:
         """Yield the name and address of each function of that name."""
@@ -133,12 +131,11 @@ def _table_in_debug_file(elf: ElfFile, path: str) -> _Table | None:
     if not build_id:
         return None
     for candidate in debug_files(path, elf):
-        with contextlib.suppress(OSError):
-            debug = parse_elf(map_file(candidate))
-            if not debug or debug.build_id != build_id:
-                continue
-            if table := _table_of(debug, sections_of(debug), _SHT_SYMTAB):
-                return table
+        debug = parse_elf(map_if_readable(candidate))
+        if not debug or debug.build_id != build_id:
+            continue
+        if table := _table_of(debug, sections_of(debug), _SHT_SYMTAB):
+            return table
     return None
 
 

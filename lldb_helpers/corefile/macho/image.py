@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from lldb_helpers.corefile.raw import Buffer, map_file, rows, unpack
+from lldb_helpers.corefile.raw import Buffer, map_if_readable, rows, unpack
 
 MAGIC = b"\xcf\xfa\xed\xfe"
 
@@ -203,9 +203,4 @@ def slices(data: Buffer) -> list[MachOFile]:
 
 def open_slices(path: str) -> list[MachOFile]:
     """Return the slices of the program or library at `path`; none if there is none to read."""
-    if not os.path.isfile(path):
-        return []
-    try:
-        return [image for image in slices(map_file(path)) if image.kind in LOADABLE_KINDS]
-    except OSError:
-        return []
+    return [image for image in slices(map_if_readable(path)) if image.kind in LOADABLE_KINDS]

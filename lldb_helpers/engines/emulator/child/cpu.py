@@ -39,7 +39,7 @@ class Cpu(ABC):
     ) -> None:
         self.uc = uc
         self.memory = GuestMemory(uc, self.address_mask, ask_for_page, self.inspect_code)
-        self._system_call = system_call
+        self.pretend = system_call  # with the current arguments
         self._ended: CallEnded | None = None
         self._bad_page: int | None = None  # of an access whose offset is yet to be learnt
         # Set by a hook after which Unicorn can't go on by itself.
@@ -110,10 +110,6 @@ class Cpu(ABC):
     def set_result(self, value: int) -> None:
         """Set what that function or system call returns."""
         self.uc.reg_write(self.result_registers[0], value % ADDRESS_SPACE)
-
-    def pretend(self, name: str) -> int:
-        """Return the result of the system call of that name, with the current arguments."""
-        return self._system_call(name)
 
     def _answer_system_call(self, number: int) -> None:
         self.set_result(self.pretend(self.system_calls.get(number, "")))

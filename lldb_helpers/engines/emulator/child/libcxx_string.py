@@ -28,9 +28,8 @@ class String:
             self._capacity = allocated - self._long_flag - 1
         else:
             self._capacity = _SHORT_CAPACITY
-            self.data, self.size = (
-                (address, raw[-1]) if self._is_arm else (address + 1, raw[0] >> 1)
-            )
+            self.data = address if self._is_arm else address + 1
+            self.size = raw[-1] if self._is_arm else raw[0] >> 1
 
     @classmethod
     def at(cls, call: Call, address: int) -> String:

@@ -114,9 +114,8 @@ def toupper(call: Call) -> int:
 
 def _field(call: Call, written: bytes) -> int:
     """Return a width or a precision."""
-    number = (
-        signed(pack_words(call.variadic_word())[:U32]) if written == b"*" else int(written or 0)
-    )
+    is_argument = written == b"*"
+    number = signed(pack_words(call.variadic_word())[:U32]) if is_argument else int(written or 0)
     if abs(number) > _MAX_FIELD_BYTES:
         raise CallEnded(CallEnd.TOO_LONG)
     return number
