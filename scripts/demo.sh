@@ -1,11 +1,12 @@
 #!/bin/sh
-# Crashes a stock opt on a real LLVM bug, and explains the core that it leaves.
+# Crashes a stock opt on a real LLVM bug, and follows it from the core to the guilty code.
 set -eu
 root=$(dirname "$(dirname "$(readlink -f "$0")")")
-work=$root/build/demo
-rm -rf "$work"
+PATH=$root/bin:$PATH
+work=${1:-$root/build/demo}
 mkdir -p "$work"
 cd "$work"
+rm -f core core.*
 cp "$root/tests/cases/verifier-debuginfo-icp-19/input.ll" .
 set -- opt-19 -passes=pgo-icall-prom input.ll -o /dev/null
 if ! command -v "$1" >/dev/null; then
@@ -13,14 +14,24 @@ if ! command -v "$1" >/dev/null; then
     exit 1
 fi
 
+# Shows a command under its heading, and runs it. Its progress lines are shown only if it fails.
+step() {
+    printf '\n# %s\n' "$1"
+    shift
+    echo "\$ $*"
+    "$@" 2>step.log || { cat step.log >&2 && exit 1; }
+}
+
+echo "# The crash, in $work"
 echo "\$ $*"
 sh -c 'ulimit -c unlimited; "$@"; :' sh "$@" 2>crash.log
 sed '/LLVM ERROR/q' crash.log
 for file in core.*; do [ ! -f "$file" ] || mv "$file" core; done
 if [ ! -s core ]; then
     echo "(The kernel left no core here, so \`lldb-helpers run --save-core\` makes one.)"
-    "$root/bin/lldb-helpers" run --save-core core -- "$@" 2>run.log || [ -s core ] || cat run.log
+    lldb-helpers run --save-core core -- "$@" 2>run.log || [ -s core ] || cat run.log
 fi
-echo
-echo "\$ lldb-helpers core build/demo/core"
-"$root/bin/lldb-helpers" core core
+
+step "1. What is wrong?" lldb-helpers core core
+step "2. Which pass did it?" lldb-helpers bisect -- "$@"
+step "3. Which code of the compiler did it?" lldb-helpers blame -- "$@"

@@ -2,11 +2,13 @@
 
 import dataclasses
 import re
+import subprocess
 
 from support import reference, released
-from support.cases import copy_case
+from support.cases import copy_case, expected
 from support.crashes import core_report, make_core
-from support.tools import ROOT
+from support.session import lldb_path
+from support.tools import ROOT, environment, require
 
 from lldb_helpers.report import blame, model, sdnodes, worklists
 from lldb_helpers.report.text.crash import TITLES
@@ -51,3 +53,20 @@ def test_readme_shows_real_output(tmp_path):
     assert done.stdout.startswith(f"IR verifier failure in @{case['function']} (")
     shown = done.stdout.replace(str(tmp_path), "/src")
     assert f"$ lldb-helpers core core\n{shown}```" in (ROOT / "README.md").read_text()
+
+
+def test_the_demo_takes_the_three_steps(tmp_path):
+    case = expected("verifier-debuginfo-icp-19")
+    require(case["command"][0])
+    lldb_path()
+    demo = [ROOT / "scripts" / "demo.sh", tmp_path]
+    done = subprocess.run(demo, env=environment(), capture_output=True, text=True, timeout=300)
+    assert (done.returncode, done.stderr) == (0, "")
+    command, function = " ".join(case["command"]), case["function"]
+    for step in [
+        f"$ {command}\n{case['message']}\n",
+        f"$ lldb-helpers core core\nIR verifier failure in @{function} (certain",
+        f"$ lldb-helpers bisect -- {command}\n{case['culprit_pass']} breaks the IR of @{function}",
+        f"$ lldb-helpers blame -- {command}\nCulprit: llvm::promoteCall, in pass",
+    ]:
+        assert step in done.stdout
