@@ -8,6 +8,7 @@ from support import builds
 from support.crashes import core_report, kernel_core, report_from, run_report
 from support.old_llvm import old_opt
 from support.session import Lldb
+from support.specimens import thinlto_link
 from support.tools import missing, require
 from support.worklist_programs import KNOWN_BUGS, program
 
@@ -19,14 +20,7 @@ SCOPE = "scope of the debug location at line 2, column 53"
 
 @pytest.fixture(scope="module")
 def thinlto(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("thinlto")
-    for name in "ab":
-        options = ["-module-hash", "-module-summary", "-bitcode-mdindex-threshold=0"]
-        source, output = KNOWN_BUGS / f"thinlto-{name}.ll", folder / f"{name}.bc"
-        subprocess.run([require("opt-19"), *options, source, "-o", output], check=True)
-    linker = builds.compiler("llvm-lto", ours=True)
-    inputs = [folder / "a.bc", folder / "b.bc"]
-    return [linker, "-thinlto-action=run", *inputs, "-exported-symbol=importer"]
+    return thinlto_link(tmp_path_factory.mktemp("thinlto"))
 
 
 def tool(name, major):

@@ -8,11 +8,15 @@ import sys
 from pathlib import Path
 
 import pytest
+from support.blaming import blame
 from support.builds import compiler, program
+from support.busy import started
 from support.cases import KNOWN_BUGS, copy_case, unnumbered
 from support.crashes import core_report, make_core, run_report
+from support.faults import faulty_opt
 from support.session import Lldb, lldb_path
-from support.tools import ROOT, environment, require
+from support.specimens import SPECIMENS
+from support.tools import ROOT, environment, require, run_cli
 
 from lldb_helpers.base.cache import cache_folder
 
@@ -66,6 +70,7 @@ def test_cli_on_python_39(crash, tmp_path):
         (["run", "--on-failure", "--", *case["command"]], 134),
         (["triage", core], 0),
         (["bisect", "--", *case["command"]], 0),
+        (["blame", "--", *case["command"]], 0),
         (["reduce", tmp_path / "bundle"], 0),
     ]:
         done = subprocess.run(
@@ -76,9 +81,17 @@ def test_cli_on_python_39(crash, tmp_path):
 
 
 # lldb 16 is Debian 11's, which embeds Python 3.9.
-@pytest.fixture(params=[16, 18, 21])
+@pytest.fixture(params=[16, 18, 21, 22])
 def other_lldb(request):
     return require(cache_folder() / f"lldb-{request.param}/bin/lldb")
+
+
+@pytest.fixture(
+    scope="module",
+    params=["machine-code", "lto", "sil", "mlir-segfault", "clang-sema", "aarch64-qemu"],
+)
+def specimen(request, tmp_path_factory):
+    return SPECIMENS[request.param](tmp_path_factory.mktemp("specimen"))
 
 
 def test_cli_with_another_lldb(other_lldb, crash, tmp_path):
@@ -111,6 +124,48 @@ def test_dag_and_worklist_stories_with_another_lldb(other_lldb):
         assert any(state in lldb.ok("dead-insts").lower() for state in ("dangling", "unlinked"))
 
 
+def test_every_subjects_core_with_another_lldb(other_lldb, specimen):
+    _, report = core_report(specimen.core, *specimen.options)
+    _, other = core_report(specimen.core, *specimen.options, "--lldb", other_lldb)
+    assert other["function"]["name"] == specimen.function
+    for field in ("kind", "pass", "function", "findings", "location", "signature"):
+        assert other[field] == report[field]
+
+
+def test_stepping_with_another_lldb(other_lldb):
+    with Lldb(debugger=other_lldb) as lldb:
+        lldb.ok("pass-break sroa @g")
+        command = [require("opt-19"), "-passes=sroa", KNOWN_BUGS / "sroa-silent.ll"]
+        assert "sroa is about to run on @g" in lldb.launch(*command, "-disable-output")
+        lldb.ok("ir-watch %live")
+        said = lldb.resume()
+        assert "sroa erased it\n  %live = load" in said
+        assert "-  %live = load" in lldb.ok("ir-diff")
+
+
+def test_blame_with_another_lldb(other_lldb):
+    answer = blame(faulty_opt("break-dominance"), "--lldb", other_lldb)["culprit"]
+    assert (answer["symbol"], answer["confidence"]) == ("BreakDominancePass::run", "certain")
+
+
+def test_a_prompt_at_the_failure_with_another_lldb(other_lldb, crash):
+    case, core = crash
+    for arguments in (["core", "--debug", core], ["run", "--debug", "--", *case["command"]]):
+        env, typed = {"LLDB": other_lldb}, "ir-dump @settle -o dumped.ll\n"
+        run_cli(*arguments, cwd=core.parent, env=env, input=typed)
+        dumped = core.with_name("dumped.ll")
+        assert_explained({"function": {"ir": dumped.read_text()}}, core)
+        dumped.unlink()
+
+
+def test_a_hang_with_another_lldb(other_lldb, tmp_path):
+    case = copy_case("hang-instcombine-freeze-22", tmp_path)
+    with started(case["command"], tmp_path, after_cpu_seconds=0.5) as process:
+        done = run_cli("attach", "--json", "-", "--lldb", other_lldb, process.pid)
+    report = json.loads(done.stdout)
+    assert (report["pass"], report["function"]["name"]) == (case["pass"], case["function"])
+
+
 class Editor:
     """The client's side of the Debug Adapter Protocol."""
 
@@ -140,9 +195,11 @@ class Editor:
 
 
 @pytest.mark.parametrize("request_name", ["launch", "attach"])
-def test_lldb_dap(request_name, crash):
+@pytest.mark.parametrize("release", ["usual", 22])
+def test_lldb_dap(release, request_name, crash):
     case, core = crash
-    path = require(Path(lldb_path()).resolve().with_name("lldb-dap"))
+    lldb = lldb_path() if release == "usual" else cache_folder() / f"lldb-{release}/bin/lldb"
+    path = require(Path(lldb).resolve().with_name("lldb-dap"))
     start = {"program": require(case["command"][0]), "cwd": str(core.parent)}
     start["initCommands"] = [f"command script import {ROOT / 'lldb_helpers'}", "crash-catch"]
     start.update(

@@ -13,6 +13,7 @@ from lldb_helpers.base.errors import HelperError
 from lldb_helpers.runner.lldb_search import find_lldb
 
 PROMPT = "(lldb) "
+_PROMPT_ON_A_NEW_LINE = [f"\n{PROMPT}", f"\n\r\x1b[K{PROMPT}"]  # lldb 22 clears the line first
 _ESCAPES = re.compile(r"\x1b(\[[0-9;?]*[A-Za-z]|[78])")
 
 
@@ -80,7 +81,7 @@ class Lldb:
     def type(self, line):
         """What a command prints, without the echo of the command."""
         self.child.sendline(line)
-        self.child.expect_exact("\n" + PROMPT)
+        self.child.expect_exact(_PROMPT_ON_A_NEW_LINE)
         output = self._read_to_prompt(self.child.before + "\n")
         return output.replace(line + "\n", "") if line else output
 

@@ -29,6 +29,10 @@ class Resolver:
 
     routines: Iterable[Routine] = ()
 
+    def __init_subclass__(cls) -> None:
+        # lldb 22 refuses a class that only inherits its callback.
+        cls.__callback__ = cls.__callback__  # type: ignore[method-assign]
+
     def __init__(self, breakpoint: lldb.SBBreakpoint, _extra: object, _dict: object) -> None:
         self._breakpoint = breakpoint
 
