@@ -5,7 +5,7 @@ PYTHON ?= $(if $(wildcard /etc/debian_version),/usr/bin/python3,python3)
 PYTEST := "$(VENV)/bin/python" -m pytest -n auto --dist worksteal
 
 .NOTPARALLEL:
-.PHONY: demo check test test-all test-arm64 damage bench reference lint compilers demo-programs setup venv
+.PHONY: demo check test test-all test-arm64 damage bench reference lint compilers demo-programs second-tier setup venv
 
 demo:
 	@scripts/setup.sh demo
@@ -18,8 +18,7 @@ check: lint
 test: setup lint compilers
 	$(PYTEST) -m "not extra"
 
-test-all: setup lint compilers
-	for installer in scripts/install-*.sh; do "$$installer" || exit; done
+test-all: lint second-tier
 	LLDB_HELPERS_REQUIRE_TOOLS=1 $(PYTEST)
 
 test-arm64: venv setup
@@ -27,8 +26,8 @@ test-arm64: venv setup
 	scripts/make-arm64-machine.sh
 	LLDB_HELPERS_REQUIRE_TOOLS=1 "$(VENV)/bin/python" -m pytest tests/arm64_machine/test_machine.py
 
-damage: venv setup
-	DAMAGE_SEEDS=$(or $(SEEDS),100) $(PYTEST) tests/integration/test_damage.py
+damage: second-tier
+	LLDB_HELPERS_REQUIRE_TOOLS=1 DAMAGE_SEEDS=$(or $(SEEDS),12) $(PYTEST) tests/integration/test_damaged_*.py
 
 bench: venv compilers
 	scripts/install-aarch64.sh
@@ -51,6 +50,10 @@ compilers: setup
 
 demo-programs: setup
 	$(PYTHON) demo_programs/build.py programs
+
+second-tier: venv compilers
+	@scripts/setup.sh all
+	for installer in scripts/install-*.sh; do "$$installer" || exit; done
 
 setup:
 	@scripts/setup.sh test

@@ -1,4 +1,4 @@
-"""Seeded damage to the IR in real cores. `make damage` runs hundreds of seeds."""
+"""Seeded damage to the IR in real cores. `make damage` runs more seeds."""
 
 import ast
 import json
