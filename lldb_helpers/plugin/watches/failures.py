@@ -8,6 +8,7 @@ from lldb_helpers.api.session import Session
 from lldb_helpers.diagnosis.registry import SUBJECTS, failing_subject
 from lldb_helpers.llvm import routines as llvm_routines
 from lldb_helpers.plugin.watches.breakpoints import OURS, Resolver, arm, named
+from lldb_helpers.plugin.watches.stale_frames import with_fresh_frames
 from lldb_helpers.plugin.watches.verifier_checks import VerifierCheck, is_new_failure
 from lldb_helpers.process.hit import Hit
 from lldb_helpers.report.kinds import Kind
@@ -47,11 +48,13 @@ class VerifierErrors(Resolver):
     routines = tuple(routine for subject in SUBJECTS for routine in subject.verifier_stops)
 
 
+@with_fresh_frames
 def is_subject_failure(frame: lldb.SBFrame, _location: object, _dict: object) -> bool:
     """Return whether to stop: only if a subject takes the hit for a failure of its own."""
     return failing_subject(Hit(frame)) is not None
 
 
+@with_fresh_frames
 def is_sink(frame: lldb.SBFrame, _location: object, _dict: object) -> bool:
     """Return whether to stop: in code with no symbols, only if the candidate is proved."""
     if not frame.GetSymbol().IsSynthetic():

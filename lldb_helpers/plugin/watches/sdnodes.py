@@ -11,6 +11,7 @@ from lldb_helpers.base.terminal import one_line
 from lldb_helpers.plugin.dag_views import in_play_lines
 from lldb_helpers.plugin.invocation import uses_colour
 from lldb_helpers.plugin.watches import breakpoints
+from lldb_helpers.plugin.watches.stale_frames import with_fresh_frames
 from lldb_helpers.process.hit import Hit
 from lldb_helpers.process.watch_state import forget, state_of
 from lldb_helpers.report.text.words import warning_lines
@@ -37,6 +38,7 @@ def _explain(frame: lldb.SBFrame) -> list[str]:
     return [headline, "", *lines, *warning_lines(session.warnings, colour)]
 
 
+@with_fresh_frames
 def on_hit(frame: lldb.SBFrame, _location: object, _dict: object) -> bool:
     """Record the call, and return whether to stop: only if it is given a deleted node."""
     hit = Hit(frame)

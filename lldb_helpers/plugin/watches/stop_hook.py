@@ -22,6 +22,7 @@ from lldb_helpers.diagnosis.verifier_reports import failing_check_report
 from lldb_helpers.plugin.invocation import uses_colour
 from lldb_helpers.plugin.registry import run_command
 from lldb_helpers.plugin.watches import breakpoints, failures
+from lldb_helpers.plugin.watches.stale_frames import forget_frames, with_fresh_frames
 from lldb_helpers.process.hit import Hit
 from lldb_helpers.process.watch_state import state_of
 from lldb_helpers.report.kinds import Kind
@@ -70,7 +71,7 @@ def stopping_at_errors(callback: Callable[..., bool]) -> Callable[..., bool]:
             announce(frame.GetThread(), f"error: {one_line(error_line(error))}\n", 0)
             return True
 
-    return guarded
+    return with_fresh_frames(guarded)
 
 
 def _hook_ids(debugger: lldb.SBDebugger) -> list[str]:
@@ -101,6 +102,7 @@ def _is_failure_stop(thread: lldb.SBThread) -> bool:
 
 def _explain_stop(thread: lldb.SBThread) -> str:
     """Return the text for the thread's failure, and select the frame that failed."""
+    forget_frames(thread)
     innermost = thread.GetFrameAtIndex(0)
     with Session.at(innermost) as session:
         stop = session.stop

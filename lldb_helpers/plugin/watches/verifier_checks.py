@@ -7,6 +7,7 @@ import re
 import lldb
 
 from lldb_helpers.plugin.watches.breakpoints import Resolver, entry_points
+from lldb_helpers.plugin.watches.stale_frames import with_fresh_frames
 from lldb_helpers.subjects.ir.routines import (
     ANY_CHECK_FAILED,
     CHECK_FAILED,
@@ -67,6 +68,7 @@ class VerifierCheck(Resolver):
         return _every_overload(module)
 
 
+@with_fresh_frames
 def is_new_failure(frame: lldb.SBFrame, _location: object, _dict: object) -> bool:
     """Return whether to stop: not for tolerated debug info, nor a second time in one check."""
     check = _check_of(frame.GetSymbol())
