@@ -138,9 +138,8 @@ def test_stepping_with_another_lldb(other_lldb):
         command = [require("opt-19"), "-passes=sroa", KNOWN_BUGS / "sroa-silent.ll"]
         assert "sroa is about to run on @g" in lldb.launch(*command, "-disable-output")
         lldb.ok("ir-watch %live")
-        said = lldb.resume()
-        assert "sroa erased it\n  %live = load" in said
-        assert "-  %live = load" in lldb.ok("ir-diff")
+        assert "sroa erased it\n  %live = load" in lldb.resume()
+        assert "-  ret i32 %live" in lldb.ok("ir-diff")
 
 
 def test_blame_with_another_lldb(other_lldb):

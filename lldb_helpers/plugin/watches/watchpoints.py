@@ -14,7 +14,8 @@ def watch_word(target: lldb.SBTarget, address: int, callback: Callback) -> int |
     watchpoint = target.WatchAddress(address, WORD, False, True, lldb.SBError())
     if not watchpoint.IsValid():
         return None
-    function = f"{callback.__module__}.{callback.__name__}"
+    # Given only a function's name, lldb 16 would drop its result, and stop at every write.
+    body = f"return {callback.__module__}.{callback.__name__}(frame, wp, internal_dict)"
     number = int(watchpoint.GetID())
-    run_command(target.GetDebugger(), f"watchpoint command add -F {function} {number}")
+    run_command(target.GetDebugger(), f"watchpoint command add -s python -o '{body}' {number}")
     return number
