@@ -28,6 +28,7 @@ AT_FAILURE = "at-failure.ll"
 REDUCED = "reduced.ll"
 SIL_AT_FAILURE = "at-failure.sil"
 SWIFT_SOURCES = "swift-sources"  # a folder
+SWIFT_REDUCED = "reduced"  # a folder, with a SCRIPT and SWIFT_SOURCES of its own
 MLIR_MODULE = "module.mlir"
 MLIR_AT_FAILURE = "at-failure.mlir"
 MLIR_REDUCED = "reduced.mlir"
@@ -192,8 +193,8 @@ def _read_manifest(stored: dict[str, Any]) -> Manifest:
     except HelperError as error:
         raise ValueError(error) from None
     # A path could lead out of the bundle.
-    source = Path(manifest.source or "")
-    is_outside = source.is_absolute() or os.pardir in source.parts
+    sources = map(Path, [manifest.source or "", *manifest.sources])
+    is_outside = any(source.is_absolute() or os.pardir in source.parts for source in sources)
     if is_outside or manifest.module not in (None, MODULE, BITCODE, MLIR_MODULE):
         raise ValueError(manifest)
     return manifest

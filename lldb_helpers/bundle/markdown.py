@@ -16,6 +16,7 @@ from lldb_helpers.bundle.folder import (
     MODULE,
     REDUCED,
     SCRIPT,
+    SWIFT_REDUCED,
     SWIFT_SOURCES,
     Manifest,
     Origin,
@@ -45,7 +46,7 @@ _TOO_LONG = "It is too long to paste: attach the file."
 _MODULE_COMMAND = r"(?P<command>^## To reproduce\n\n`{3,}sh\n[^\n]* )(module|reduced)\.(ll|bc|mlir)"
 _AFTER_COMMAND = (
     r"(?P<facts>\n`{3,}\n\n(?P<fence>`{3,})text\n.*?\n(?P=fence)$)"
-    r"(\n\n<details><summary>(module|reduced|preprocessed|The main file)\.[^\n]*</summary>\n\n"
+    r"(\n\n<details><summary>(module|reduced|preprocessed|The main file)[./][^\n]*</summary>\n\n"
     r"((?P<ticks>`{3,})\w+\n.*?\n(?P=ticks)|[^\n]*)\n\n</details>)?"
 )
 _BLAME_HEADING = "## Who wrote it"
@@ -122,7 +123,7 @@ def summary_text(folder: str, report: Report, manifest: Manifest) -> str:
     """Return the lines that follow the report in a terminal."""
     lines = [f"Bundle in {folder}: {_verdict(report, manifest)}"]
     lines += [f"  {line}" for line in _facts(report, manifest)]
-    has_input = manifest.module or manifest.source
+    has_input = manifest.module or manifest.source or manifest.sources
     if report.reproduces and has_input and manifest.shows != Shows.CHANGE:
         lines.append(f"Next: {shell_command([our_command(), 'reduce', os.path.abspath(folder)])}")
     return "\n" + "".join(f"{one_line(line)}\n" for line in lines)
@@ -150,7 +151,7 @@ def _code(text: str) -> str:
 def _listing(name: str, module: str, summary: str | None = None) -> str:
     """Return a module or a source file, folded away under its name."""
     suffix = os.path.splitext(name)[1]
-    language = suffix[1:] if suffix in (".mlir", *SOURCE_SUFFIXES) else "llvm"
+    language = suffix[1:] if suffix in (".mlir", ".swift", ".sil", *SOURCE_SUFFIXES) else "llvm"
     contents = _block(module, language) if len(module) <= _MAX_INLINE else _TOO_LONG
     return f"<details><summary>{summary or name}</summary>\n\n{contents}\n\n</details>"
 
@@ -165,6 +166,10 @@ def _source_listing(manifest: Manifest, source: SourceListing) -> str:
         summary = f"The main file. Attach {manifest.source}, which is too long to paste"
     text = (source.main_file or source.whole).replace("\r\n", "\n").removeprefix("\ufeff")
     return _listing(manifest.reduced_source, text, summary)
+
+
+def _swift_command(manifest: Manifest, folder: str) -> str:
+    return shell_command([str(manifest.tool), *manifest.arguments], folder)
 
 
 def _title(report: Report, manifest: Manifest) -> str:
@@ -209,9 +214,7 @@ def markdown_text(
         parts += ["## Python traceback", _block(cut_after(frames, _MAX_INLINE))]
     parts.append("## To reproduce")
     if manifest.tool and manifest.sources:
-        parts.append(
-            _block(shell_command([manifest.tool, *manifest.arguments], SWIFT_SOURCES), "sh")
-        )
+        parts.append(_block(_swift_command(manifest, SWIFT_SOURCES), "sh"))
     elif manifest.tool and manifest.source:
         parts.append(_block(pasted_command(manifest, manifest.source), "sh"))
     elif manifest.tool:
@@ -253,13 +256,25 @@ def with_reduced_source(markdown: str, manifest: Manifest, source: str) -> str |
 
     The rest stays, since the user may have added to it. None if they have rewritten this part.
     """
+    whole = pasted_command(manifest, manifest.source or "")
     reduced = pasted_command(manifest, manifest.reduced_source)
-    commands = map(re.escape, [pasted_command(manifest, manifest.source or ""), reduced])
-    pattern = f"^({'|'.join(commands)}){_AFTER_COMMAND}"
+    return _with_command(markdown, whole, reduced, _listing(manifest.reduced_source, source))
+
+
+def with_reduced_swift(markdown: str, manifest: Manifest, sources: str) -> str | None:
+    """Return a Swift bundle's report.md as `with_reduced_source` does. `sources` is all of them."""
+    folder = f"{SWIFT_REDUCED}/{SWIFT_SOURCES}"
+    whole, reduced = _swift_command(manifest, SWIFT_SOURCES), _swift_command(manifest, folder)
+    return _with_command(markdown, whole, reduced, _listing(manifest.sources[0], sources, folder))
+
+
+def _with_command(markdown: str, whole: str, reduced: str, listing: str) -> str | None:
+    """Return report.md with the command `reduced` and a listing, if it has either command."""
+    pattern = f"^({re.escape(whole)}|{re.escape(reduced)}){_AFTER_COMMAND}"
     match = re.search(pattern, markdown, re.MULTILINE | re.DOTALL)
     if not match:
         return None
-    part = f"{reduced}{match['facts']}\n\n{_listing(manifest.reduced_source, source)}"
+    part = f"{reduced}{match['facts']}\n\n{listing}"
     return markdown[: match.start()] + part + markdown[match.end() :]
 
 

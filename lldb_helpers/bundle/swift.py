@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,12 +30,12 @@ from lldb_helpers.report.stack_entries import failed_in_llvm
 from lldb_helpers.report.wire import Invocation
 from lldb_helpers.toolchain.compilers import Family, Tool, family_by_name
 from lldb_helpers.toolchain.options import needs_note
-from lldb_helpers.toolchain.run import Compiled
 from lldb_helpers.toolchain.same_failure import fails_alike
-from lldb_helpers.toolchain.stderr import PrintedKind, stack_entries
+from lldb_helpers.toolchain.stderr import PrintedKind, read_failure, stack_entries
 from lldb_helpers.toolchain.swift_command import PortableCommand, portable_command
 
 _ADDRESS = re.compile(r"0x[0-9a-f]+")
+_ANY_FOLDER = "(?:.*/)?"
 
 
 class _Attempt(NamedTuple):
@@ -64,26 +64,28 @@ def _read_source(word: str, folder: str) -> str:
     return decode(path.read_bytes())
 
 
-def _at_same_entry(report: Report, command: PortableCommand, stderr: str) -> bool:
+def _at_same_entry(report: Report, sources: Iterable[str], stderr: str) -> bool:
     """Return whether the innermost stack entries agree, apart from the sources' folders."""
     entries = stack_entries(stderr)
     if not entries or not report.stack_entries:
         return False
-    original = report.stack_entries[-1].partition("\n")[0]
-    for name, word in command.sources.items():
-        original = original.replace(word, name)
-    return _ADDRESS.sub("", original).strip() == _ADDRESS.sub("", entries[-1]).strip()
+    original = _ADDRESS.sub("", report.stack_entries[-1].partition("\n")[0]).strip()
+    before_a_name = f"(?={'|'.join(map(re.escape, sources))})"
+    parts = re.split(before_a_name, _ADDRESS.sub("", entries[-1]).strip())
+    return bool(re.fullmatch(_ANY_FOLDER.join(map(re.escape, parts)), original))
 
 
-def _fails_alike(report: Report, command: PortableCommand, ran: Compiled) -> bool:
+def fails_alike_in_swift(
+    sources: Iterable[str], report: Report, status: int | None, stderr: str
+) -> bool:
     """Return whether it is the report's failure. Outside a pass, only the stack entry tells."""
-    if fails_alike(report, ran.status, ran.stderr):
+    if fails_alike(report, status, stderr):
         return True
-    failure = ran.failure
+    failure = read_failure(status, stderr)
     if not failure or failure.kind == PrintedKind.ERROR or report.kind == Kind.SIL_VERIFIER:
         return False
-    has_message = (report.message or "").partition("\n")[0] in ran.stderr
-    return has_message and _at_same_entry(report, command, ran.stderr)
+    has_message = (report.message or "").partition("\n")[0] in stderr
+    return has_message and _at_same_entry(report, sources, stderr)
 
 
 def _try(report: Report, compile: Invocation, is_trusted: bool, seconds: float) -> _Attempt:
@@ -102,7 +104,7 @@ def _try(report: Report, compile: Invocation, is_trusted: bool, seconds: float) 
         texts[f"{SWIFT_SOURCES}/{name}"] = _read_source(word, folder)
     with scratch_folder() as scratch:
         ran = try_bundle(Path(scratch), texts, seconds)
-        is_alike = _fails_alike(report, command, ran)
+        is_alike = fails_alike_in_swift(command.sources, report, ran.status, ran.stderr)
         return _Attempt(tool, program, command, texts, is_alike, ran.outcome)
 
 

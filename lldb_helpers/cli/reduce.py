@@ -2,7 +2,8 @@
 
 Valid IR goes through llvm-reduce, into reduced.ll. Since llvm-reduce refuses invalid IR, that is
 cut down to its broken functions. MLIR is cut down operation by operation, into reduced.mlir. Source
-for clang goes through C-Vise or C-Reduce, into reduced.cpp or the like.
+for clang goes through C-Vise or C-Reduce, into reduced.cpp or the like. Swift and SIL lose whole
+declarations and statements, and go into reduced/ with a copy of repro.sh.
 
 Given clang's crash script, the .sh file that it leaves after a crash, this first writes a bundle
 beside the script. That runs the script's command, so read a stranger's script first.
@@ -26,7 +27,9 @@ from lldb_helpers.cli.output import print_progress, print_text
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the arguments of `reduce`."""
     parser.add_argument(
-        "--thorough", action="store_true", help="for source, run the reducer's slow passes too"
+        "--thorough",
+        action="store_true",
+        help="for clang's source, run the reducer's slow passes too",
     )
     parser.add_argument(
         "bundle", metavar="BUNDLE_DIR", type=Path, help="a bundle, or clang's crash script"

@@ -139,8 +139,8 @@ def test_an_ownership_error_and_its_bundle(tmp_path):
     (tmp_path / "b").rename(tmp_path / "moved")
     assert report["message"] in stderr_of(["moved/repro.sh"], tmp_path)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["moved", "run.json"]
-    refusal = run_cli("reduce", tmp_path / "moved")
-    assert refusal.returncode == 1 and "Swift's sources" in refusal.stderr
+    [step] = next_lines(run_cli("reduce", tmp_path / "moved").stdout)
+    assert report["message"] in paste(step).stderr
 
 
 def test_the_bundle_of_a_core_whose_source_has_changed_or_gone(tmp_path):

@@ -27,11 +27,13 @@ _MAX_JOBS = 8  # each holds a copy of the module, and most of their guesses are 
 _COMMAND_NOT_FOUND = 127  # the shell's status
 
 
-def run_script(script: str, module: Path, seconds: float, scratch: Path) -> Compiled:
-    """Return how a bundle's script ends on a module."""
+def run_script(script: str, module: Optional[Path], seconds: float, scratch: Path) -> Compiled:
+    """Return how a bundle's script ends on a module or, with none, on the files beside it."""
     # The file may have CRLF line ends, so the shell reads a copy, with the file as its $0.
     (scratch / "script").write_bytes(encode(read_text(Path(script))))
-    command = ["/bin/sh", "-c", ". ./script", script, str(module.absolute())]
+    command = ["/bin/sh", "-c", ". ./script", script]
+    if module:
+        command.append(str(module.absolute()))
     return run_compile(command, scratch / "log", TimeLimit(seconds), cwd=scratch)
 
 
@@ -84,7 +86,7 @@ def parallel_jobs(failure: PrintedFailure) -> int:
 def first_trial(
     report: Report,
     script: Path,
-    module: Path,
+    module: Optional[Path],
     manifest: Manifest,
     scratch: Path,
     is_reported: Callable[[Report, Optional[int], str], bool] = fails_alike,

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from lldb_helpers.base.errors import HelperError, error_line
 from lldb_helpers.base.files import check_writable, replacing, write_text
+from lldb_helpers.base.shell import our_command, shell_command
 from lldb_helpers.bundle.folder import MARKDOWN, SCRIPT, Manifest
 from lldb_helpers.bundle.reduce.saved_text import read_text
 from lldb_helpers.report.model import Report
@@ -63,17 +64,32 @@ class Job:
         check_writable(str(self.folder / name))
         return ResultFile(self.folder / name, self.moved_aside)
 
-    @contextlib.contextmanager
-    def saving(self, result: ResultFile, smallest: Callable[[], bytes]) -> Iterator[None]:
+    def saving(
+        self, result: ResultFile, smallest: Callable[[], bytes]
+    ) -> contextlib.AbstractContextManager[None]:
         """Save the smallest so far when the body ends, even if it is interrupted."""
+        return self.saving_files(result.path, lambda: {result: smallest()})
+
+    @contextlib.contextmanager
+    def saving_files(
+        self, path: Path, smallest: Callable[[], dict[ResultFile, bytes]]
+    ) -> Iterator[None]:
+        """Do as `saving` does, for a result that is all the files at `path`."""
         try:
             yield
         except (SystemExit, KeyboardInterrupt):
-            size = counted(len(smallest()), "byte", commas=True)
-            self.progress(f"{result.path} is the smallest so far: {size}")
+            size = counted(sum(map(len, smallest().values())), "byte", commas=True)
+            self.progress(f"{path} is the smallest so far: {size}")
             raise
         finally:
-            result.save(smallest())
+            for result, data in smallest().items():
+                result.save(data)
+
+    def offer_to_go_on(self) -> None:
+        """Show the command that goes on after an interrupt."""
+        options = ["--thorough"] if self.is_thorough else []
+        again = [our_command(), "reduce", *options, str(self.folder.absolute())]
+        self.progress(f"Next: {shell_command(again)}")
 
     def update_markdown(self, rewrite: Callable[[str], str | None], shown: str) -> None:
         """Have `rewrite` put the file named `shown` into report.md, or say why that wasn't done."""

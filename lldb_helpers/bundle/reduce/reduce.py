@@ -6,12 +6,20 @@ from collections.abc import Callable
 from pathlib import Path
 
 from lldb_helpers.base.errors import HelperError, NoResult
-from lldb_helpers.bundle.folder import MLIR_MODULE, SCRIPT, Manifest, Shows, read_bundle
+from lldb_helpers.bundle.folder import (
+    MLIR_MODULE,
+    SCRIPT,
+    SWIFT_SOURCES,
+    Manifest,
+    Shows,
+    read_bundle,
+)
 from lldb_helpers.bundle.reduce.clang.reduce import reduce_source
 from lldb_helpers.bundle.reduce.job import Job
 from lldb_helpers.bundle.reduce.llvm import reduce_llvm_ir
 from lldb_helpers.bundle.reduce.mlir.reduce import reduce_mlir
 from lldb_helpers.bundle.reduce.reduction import Reduction
+from lldb_helpers.bundle.reduce.swift.reduce import reduce_swift
 
 
 def reduce_bundle(
@@ -29,6 +37,8 @@ def reduce_bundle(
     report, manifest = read_bundle(folder)
     _check_reducible(folder, manifest)
     job = Job(folder, report, manifest, is_thorough, progress, moved_aside)
+    if manifest.sources:
+        return reduce_swift(job)
     if manifest.source:
         return reduce_source(job)
     return reduce_mlir(job) if manifest.module == MLIR_MODULE else reduce_llvm_ir(job)
@@ -43,11 +53,8 @@ def _check_reducible(folder: Path, manifest: Manifest) -> None:
             f"run {reducer} on {manifest.text_module} with a test of your own"
         )
     if manifest.sources:
-        raise NoResult(
-            "this bundle has Swift's sources, which are not reduced; "
-            f"cut them down with {SCRIPT} as the test"
-        )
-    if manifest.source and manifest.tool:
+        inputs = [f"{SWIFT_SOURCES}/{name}" for name in manifest.sources]
+    elif manifest.source and manifest.tool:
         inputs = [manifest.source]
     elif manifest.module:
         inputs = [manifest.text_module, manifest.module]

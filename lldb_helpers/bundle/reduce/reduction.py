@@ -14,13 +14,15 @@ from lldb_helpers.report.text.words import counted
 class Reduction:
     """What became of a bundle's module or source."""
 
-    failing_file: Path  # to give to the script: reduced.ll, or reduced.bc if it reads bitcode
-    text_file: Path
+    # To give to the script: reduced.ll, or reduced.bc if it reads bitcode. Swift's takes no file.
+    failing_file: Path | None
+    text_file: Path  # or a folder of them; the script is beside it
     original: str
     reduced: str
     also_needed: list[str]  # functions that the report doesn't blame, but that couldn't be dropped
     # None for source, in which only a compiler could find the functions.
     functions_of: Callable[[str], dict[str, str]] | None
+    listing: str | None = None  # to show in place of `reduced`, with the names of its files
 
 
 def source_size(source: str) -> str:

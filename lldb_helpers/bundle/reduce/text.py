@@ -18,14 +18,15 @@ def reduction_text(reduction: Reduction) -> str:
     lines = [f"{reduction.text_file}: {sizes}"]
     lines += [f"  {line}" for line in _what_is_left(reduction)]
     script = reduction.text_file.with_name(SCRIPT).absolute()
-    lines.append(f"Next: {script_line(script, reduction.failing_file.absolute())}")
+    arguments = [str(reduction.failing_file.absolute())] if reduction.failing_file else []
+    lines.append(f"Next: {script_line(script, arguments)}")
     return "\n".join(map(one_line, lines))
 
 
 def _what_is_left(reduction: Reduction) -> list[str]:
     """Return the names of a module's functions, or the lines of a source if they are few."""
     if not reduction.functions_of:
-        lines = reduction.reduced.splitlines()
+        lines = (reduction.listing or reduction.reduced).splitlines()
         return lines if len(lines) <= _MAX_SOURCE_LINES else []
     kept = list(reduction.functions_of(reduction.reduced))
     lines = []

@@ -34,22 +34,25 @@ def judge_for(
     return Judge(test.script, test.seconds, test.failure, is_killed, site, errors, checker)
 
 
+def failure_demand(judge: Judge) -> str:
+    """Return the line that says what each step must keep of the failure."""
+    if judge.failure.kind in RUNAWAYS:
+        return f"each step must fail alike ({judge.failure}), which it may do for another cause"
+    if judge.failure.kind != PrintedKind.CRASH:
+        return f"each step must fail alike: {judge.failure}"
+    if judge.site.is_known:
+        place = "the same recursion" if judge.site.cycle else "the same place"
+        return f"each step must crash in {place}"
+    cause = "prints no backtrace" if judge.site.is_silent else "moves from run to run"
+    return f"Warning: this crash {cause}, so another by the same signal could pass for it"
+
+
 def demands(judge: Judge) -> list[str]:
     """Return the lines that say what each step must keep, and so what it may lose."""
-    if judge.failure.kind in RUNAWAYS:
-        failure = f"each step must fail alike ({judge.failure}), which it may do for another cause"
-    elif judge.failure.kind != PrintedKind.CRASH:
-        failure = f"each step must fail alike: {judge.failure}"
-    elif judge.site.is_known:
-        place = "the same recursion" if judge.site.cycle else "the same place"
-        failure = f"each step must crash in {place}"
-    else:
-        cause = "prints no backtrace" if judge.site.is_silent else "moves from run to run"
-        failure = f"Warning: this crash {cause}, so another by the same signal could pass for it"
     if judge.checker:
         validity = f"it must stay valid for {Path(judge.checker[0]).name}"
     elif judge.errors:
         validity = "the source has errors already, and must get none of another kind"
     else:
         validity = "no compiler here was seen to accept the source, so the result may be invalid"
-    return [failure, validity]
+    return [failure_demand(judge), validity]

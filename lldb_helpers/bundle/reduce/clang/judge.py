@@ -8,6 +8,7 @@ import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Optional
 
 from lldb_helpers.base.encoding import encode
 from lldb_helpers.bundle.reduce.clang.crash_site import CrashSite
@@ -15,7 +16,6 @@ from lldb_helpers.bundle.reduce.clang.validity import error_kinds, is_valid
 from lldb_helpers.bundle.reduce.interestingness import exit_on_signals, run_script
 from lldb_helpers.bundle.reduce.saved_text import read_text
 from lldb_helpers.report.json_form import read_record
-from lldb_helpers.toolchain.run import Compiled
 from lldb_helpers.toolchain.same_failure import is_same_signal, same_failure
 from lldb_helpers.toolchain.stderr import (
     SHELL_SIGNAL_BASE,
@@ -43,7 +43,8 @@ class Judge:
         """Return whether a source gives the same failure, and is no less valid."""
         with tempfile.TemporaryDirectory() as folder:
             scratch = Path(folder)
-            if not self._fails_alike(run_script(self.script, source, self.seconds, scratch)):
+            ran = run_script(self.script, source, self.seconds, scratch)
+            if not self.fails_alike(ran.status, ran.stderr):
                 return False
             return not self.checker or is_valid(self.checker, source, self.seconds, scratch)
 
@@ -65,9 +66,9 @@ if [ $(wc -c < {shlex.quote(source)}) -lt {_SMALL_SOURCE_BYTES} ]; then
 fi
 """
 
-    def _fails_alike(self, ran: Compiled) -> bool:
-        stderr = ran.stderr
-        failure = read_failure(ran.status, stderr)
+    def fails_alike(self, status: Optional[int], stderr: str) -> bool:
+        """Return whether a run that ended so has the same failure, and no new kind of error."""
+        failure = read_failure(status, stderr)
         if failure is None or not error_kinds(stderr) <= set(self.errors):
             return False
         if self.failure.kind != PrintedKind.CRASH:

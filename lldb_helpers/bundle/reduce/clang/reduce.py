@@ -10,7 +10,6 @@ from pathlib import Path
 from lldb_helpers.base.encoding import decode, encode
 from lldb_helpers.base.janitor import scratch_folder
 from lldb_helpers.base.progress import status
-from lldb_helpers.base.shell import our_command, shell_command
 from lldb_helpers.bundle.folder import SCRIPT
 from lldb_helpers.bundle.markdown import with_reduced_source
 from lldb_helpers.bundle.reduce.clang.calibration import demands, judge_for
@@ -46,9 +45,7 @@ def reduce_source(job: Job) -> Reduction:
             with job.saving(result, lambda: shrinker.best):
                 shrinker.shrink(reducer)
         except (SystemExit, KeyboardInterrupt):
-            options = ["--thorough"] if job.is_thorough else []
-            again = [our_command(), "reduce", *options, str(job.folder.absolute())]
-            progress(f"Next: {shell_command(again)}")
+            job.offer_to_go_on()
             raise
         finally:
             reduced = decode(shrinker.best)

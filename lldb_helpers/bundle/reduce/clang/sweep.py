@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from lldb_helpers.bundle.reduce.clang.outline import Span, conditionals_in, pieces_in
+from lldb_helpers.bundle.reduce.clang.outline import Piece, Span, conditionals_in, pieces_in
 
 _LINE_MARKER = re.compile(r'^#(?:line)? \d+ ".*\n', re.M)
 _BLANK_LINE = re.compile(r"^[ \t]*\n", re.M)
@@ -22,11 +22,20 @@ _MAX_DEPTH = 20  # of braces; the reducer sees to what is deeper
 
 
 class Sweep:
-    """One sweep. `accepts` judges a text, and is where the caller learns of each gain."""
+    """One sweep. `accepts` judges a text, and is where the caller learns of each gain.
 
-    def __init__(self, text: str, accepts: Callable[[str], bool]) -> None:
+    `outline` splits a span into pieces, for a language that is not of the C family.
+    """
+
+    def __init__(
+        self,
+        text: str,
+        accepts: Callable[[str], bool],
+        outline: Callable[[str, Span], list[Piece]] = pieces_in,
+    ) -> None:
         self.text = text
         self._accepts = accepts
+        self._outline = outline
 
     def run(self) -> None:
         """Make `text` as small as dropping its pieces can."""
@@ -44,7 +53,7 @@ class Sweep:
 
     def _sweep(self, span: Span, depth: int) -> None:
         """Drop what can go of a span. The text before it doesn't move."""
-        pieces = pieces_in(self.text, span)
+        pieces = self._outline(self.text, span)
         count = len(pieces)
         was_dropped = False
         while pieces:

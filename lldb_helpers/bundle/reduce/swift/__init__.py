@@ -1,0 +1,1 @@
+"""Shrinks the sources of a compile of Swift or SIL."""
