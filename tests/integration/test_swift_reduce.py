@@ -13,6 +13,9 @@ from support.next_lines import next_lines, paste
 from support.swift import swiftc
 from support.tools import CLI, ROOT, environment, run_cli
 
+from lldb_helpers.bundle.folder import read_bundle
+from lldb_helpers.bundle.reduce.swift.judge import judge_for
+
 pytestmark = pytest.mark.extra
 BISECT_INPUTS = ROOT / "tests/bisect_inputs"
 RESULT = "reduced/swift-sources"
@@ -150,6 +153,13 @@ def test_sil_keeps_the_function_that_was_blamed(sil_bundle, is_from_windows):
     assert contents(sil_bundle / "swift-sources") == sources
 
 
+def test_the_same_complaint_of_another_function_is_another_failure(sil_bundle):
+    judge = judge_for(*read_bundle(sil_bundle), sil_bundle)
+    assert judge.accepts({"input.sil": REDUCED_SIL})
+    assert not judge.accepts({"input.sil": REDUCED_SIL.replace("@twice", "@other")})
+    assert not judge.accepts({"input.sil": REDUCED_SIL.replace("class Box {}", "")})
+
+
 def test_a_pass_that_crashes_on_several_files_of_swift(tmp_path):
     options = ["-O", "-wmo", "-c", "-parse-as-library"]
     options += ["-Xfrontend", "-external-pass-pipeline-filename"]
@@ -168,13 +178,13 @@ def test_a_pass_that_crashes_on_several_files_of_swift(tmp_path):
 
 
 @pytest.mark.parametrize("colour", ["-no-color-diagnostics", "-color-diagnostics"])
-def test_the_type_checker_stays_in_its_function_and_gets_no_error(tmp_path, colour):
-    """It would crash alike in `decoy`, and also with no `needed` to call."""
+def test_a_crash_of_the_type_checker_gets_no_error_before_it(tmp_path, colour):
     source = """\
 func needed() -> Int { 1 }
 func first() {
   let decoyValue = 2
-  let forbidden = needed()
+  let value = needed()
+  let forbidden = [value, 0].count
 }
 func decoy() {
   let forbidden = 3
@@ -187,6 +197,9 @@ func decoy() {
     reduced = (bundle / RESULT / "main.swift").read_text()
     assert "func first" in reduced and "func needed" in reduced and "decoy" not in reduced
     assert "forbidden typecheck occurred" in paste(next_lines(done.stdout)[0]).stderr
+    # With this error it crashes alike, and by default the crash hides the error.
+    judge = judge_for(*read_bundle(bundle), bundle)
+    assert not judge.accepts({"main.swift": source.replace("= 2", "= undeclared")})
 
 
 def test_the_bundle_of_a_bisection(tmp_path):

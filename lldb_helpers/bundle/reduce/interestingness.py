@@ -27,11 +27,13 @@ _MAX_JOBS = 8  # each holds a copy of the module, and most of their guesses are 
 _COMMAND_NOT_FOUND = 127  # the shell's status
 
 
-def run_script(script: str, module: Optional[Path], seconds: float, scratch: Path) -> Compiled:
+def run_script(
+    script: str, module: Optional[Path], seconds: float, scratch: Path, options: Sequence[str] = ()
+) -> Compiled:
     """Return how a bundle's script ends on a module or, with none, on the files beside it."""
     # The file may have CRLF line ends, so the shell reads a copy, with the file as its $0.
     (scratch / "script").write_bytes(encode(read_text(Path(script))))
-    command = ["/bin/sh", "-c", ". ./script", script]
+    command = ["/bin/sh", "-c", ". ./script", script, *options]
     if module:
         command.append(str(module.absolute()))
     return run_compile(command, scratch / "log", TimeLimit(seconds), cwd=scratch)

@@ -19,6 +19,8 @@ from lldb_helpers.report.kinds import Kind
 from lldb_helpers.report.model import Report
 from lldb_helpers.toolchain.stderr import RUNAWAYS, stack_entries
 
+# In its own style Swift holds each error back until the next, so a crash would hide the last one.
+_PRINT_ERRORS_AT_ONCE = "-diagnostic-style=llvm"
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")  # on a terminal, swiftc gives its jobs -color-diagnostics
 # What changes as code is dropped: an address, a line, a pass's or a value's number, a quotation.
 _POSITIONS = re.compile(r'0x[0-9a-f]+|:\d+:\d+|[#%]\d+| RangeText=".*')
@@ -46,12 +48,15 @@ class Judge:
     general: SourceJudge
     message: str  # Swift's own, such as the note after "fatal error encountered"; it may be empty
     place: Place  # as far as that is the same in every run
+    options: list[str]  # for the script
     scratch: Path  # has a copy of the bundle's script and sources
 
     def accepts(self, sources: dict[str, str]) -> bool:
         """Return whether the script fails on these texts, by name, as it does on the whole ones."""
         write_texts(self.scratch / SWIFT_SOURCES, sources)
-        ran = run_script(self.general.script, None, self.general.seconds, self.scratch)
+        ran = run_script(
+            self.general.script, None, self.general.seconds, self.scratch, self.options
+        )
         stderr = _COLOUR.sub("", ran.stderr)
         if not self.general.fails_alike(ran.status, stderr):
             return False
@@ -62,8 +67,12 @@ def judge_for(report: Report, manifest: Manifest, scratch: Path) -> Judge:
     """Return the judge for a bundle's copy. Raise NoResult if that does not fail as it says."""
     is_reported = functools.partial(fails_alike_in_swift, manifest.sources)
     test = first_trial(report, scratch / SCRIPT, None, manifest, scratch, is_reported)
+    options = [_PRINT_ERRORS_AT_ONCE]
+    ran = run_script(test.script, None, test.seconds, scratch, options)
+    if not is_reported(report, ran.status, ran.stderr):  # the bug may be in Swift's own style
+        options = []
     stderrs = [
-        _COLOUR.sub("", run_script(test.script, None, test.seconds, scratch).stderr)
+        _COLOUR.sub("", run_script(test.script, None, test.seconds, scratch, options).stderr)
         for _ in range(1 if test.failure.kind in RUNAWAYS else SITE_TRIALS)
     ]
     general = SourceJudge(
@@ -78,4 +87,4 @@ def judge_for(report: Report, manifest: Manifest, scratch: Path) -> Judge:
     message = _POSITIONS.sub("", (report.message or "").partition("\n")[0])
     is_printed = all(message in _POSITIONS.sub("", stderr) for stderr in stderrs)
     place = set.intersection(*map(_place, stderrs))
-    return Judge(general, message if is_printed else "", place, scratch)
+    return Judge(general, message if is_printed else "", place, options, scratch)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import time
 from collections.abc import Callable
@@ -41,7 +42,8 @@ class Shrinker:
                 Sweep(text, functools.partial(self._accepts, name), pieces_in).run()
             if len(self.text) >= size:
                 break
-        if not all(self._judge.accepts(self.best) for _ in range(SITE_TRIALS)):
+        as_saved = dataclasses.replace(self._judge, options=[])
+        if not all(as_saved.accepts(self.best) for _ in range(SITE_TRIALS)):
             self._progress("Warning: the result fails alike only in some runs")
 
     def _accepts(self, name: str, text: str) -> bool:
