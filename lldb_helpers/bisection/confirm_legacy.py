@@ -56,6 +56,8 @@ def confirm_legacy_pass(evidence: PassEvidence, guilty: GuiltyPass) -> None:
         guilty.why_unconfirmed = doubts.other_failure(alone.program, replay.failure)
     elif guilty.fails_test and not damage.changes_nothing(guilty, executions):
         guilty.why_unconfirmed = doubts.OTHER_CHANGE
+    elif _leaves_other_machine_code(guilty, executions):
+        guilty.why_unconfirmed = doubts.LOSSY_MIR
     elif not alone.is_same_build:
         guilty.why_unconfirmed = doubts.other_build(tool, alone.program)
     else:
@@ -76,6 +78,14 @@ def _does_damage(
         return damage.makes_same_change(guilty, executions)
     # llc verifies no IR after the pass that it stops at.
     return guilty.effect == Effect.BREAKS and evidence.complaint(executions[-1].after) is not None
+
+
+def _leaves_other_machine_code(guilty: GuiltyPass, executions: list[Execution]) -> bool:
+    """Return whether the verifier was not shown the function that it rejected in the compile."""
+    after = executions[-1].after
+    if guilty.failure.kind != PrintedKind.MACHINE_VERIFIER or not after or not guilty.module_after:
+        return False
+    return damage.machine_code(after.read()) != damage.machine_code(guilty.module_after)
 
 
 def _llc_flags(llc: Alone, guilty: GuiltyPass, module: str | Path, place: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from lldb_helpers.bisection.guilty_pass import Effect, GuiltyPass
@@ -9,6 +10,9 @@ from lldb_helpers.bisection.llvm_log import Execution
 from lldb_helpers.toolchain import ir_text
 from lldb_helpers.toolchain.same_failure import same_failure
 from lldb_helpers.toolchain.stderr import INVALID_IR, PrintedFailure, PrintedKind
+
+_SLOT_INDEX = re.compile(r"^(?:\d+B)?[ \t]*", re.M)  # printed only while that analysis is alive
+_SYMBOL = re.compile(r"<mcsymbol [^>]*>")  # a temporary one is named only for assembly output
 
 
 def is_same_damage(guilty: GuiltyPass, failure: PrintedFailure | None) -> bool:
@@ -37,6 +41,12 @@ def changes_nothing(guilty: GuiltyPass, executions: Sequence[Execution]) -> bool
     last = executions[-1].after if executions else None
     before = _changed_part(guilty, guilty.module_before or "")
     return last is not None and _changed_part(guilty, last.read()) == before
+
+
+def machine_code(dump: str) -> list[str]:
+    """Return the lines of a machine function, in a form that only a change to it changes."""
+    text = _SYMBOL.sub("<mcsymbol>", _SLOT_INDEX.sub("", dump))
+    return [line for line in text.splitlines() if line]
 
 
 def _changed_part(guilty: GuiltyPass, dump: str) -> list[str]:

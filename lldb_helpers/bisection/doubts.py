@@ -8,6 +8,7 @@ from lldb_helpers.toolchain.tools import override_variable
 
 NO_INPUT = "the compiler printed no IR before it"
 OTHER_CHANGE = "run alone, it makes another change, which the test can't judge"
+LOSSY_MIR = "a file of machine IR loses some of its input, so run alone it leaves other code"
 HIDDEN_STATE = (
     "an earlier pass may have left a stale analysis, or other state that the IR doesn't show"
 )

@@ -36,9 +36,9 @@ def choose_failure(trials: Trials) -> PrintedFailure:
             raise HelperError(f"the command builds nothing to test ({failure}); fix that first")
         trials.drop_test()
     for flags in trials.compiler.verifier_flags():
-        trials.verifier_flags = flags
+        trials.verifier_flags = () if _has_flags(trials, flags) else flags
         verified = trials.at(None).failure
-        if verified and _explains(verified, failure):
+        if verified and _explains(verified, failure, flags):
             return verified
         trials.verifier_flags = ()
         if not verified:
@@ -46,10 +46,18 @@ def choose_failure(trials: Trials) -> PrintedFailure:
     return failure
 
 
-def _explains(verified: PrintedFailure, failure: PrintedFailure) -> bool:
-    """Return whether the failure with a verifier on is the cause of the one without it."""
+def _has_flags(trials: Trials, flags: list[str]) -> bool:
+    """Return whether the command has these flags already, with one dash or two."""
+    given = {word.lstrip("-") for word in trials.compiler.arguments}
+    return all(flag.lstrip("-") in given for flag in flags)
+
+
+def _explains(verified: PrintedFailure, failure: PrintedFailure, flags: list[str]) -> bool:
+    """Return whether the failure with a verifier's `flags` is the cause of the one without it."""
     if verified.kind != PrintedKind.MACHINE_VERIFIER:
         return verified.kind in INVALID_IR
+    if not any("verify-machineinstrs" in flag for flag in flags):
+        return False  # it comes from the command's own flags
     # Some targets never satisfy this verifier, so it counts only where the failure was.
     if failure.kind in (PrintedKind.VERIFIER, PrintedKind.ERROR):
         return False
