@@ -131,6 +131,9 @@ def test_it_finds_the_pass_that_breaks_the_ir_inside_a_registered_pipeline():
 def test_the_inliner_is_blamed_for_what_crashes_the_passes_that_it_runs():
     answer = bisect("mlir-opt-19", "inline-unreachable.mlir", "--cse", "--inline")
     assert (answer["pass"], answer["confirmed"]) == ("inline", True)
+    assert (answer["effect"], answer["function"]) == ("breaks", "on_bad_state")
+    assert "llvm.call @halt_now" in answer["before"] and answer["after"] is None
+    assert 'the printer crashes at "llvm.return"(' in answer["text"]
 
 
 def test_a_plugins_pass_is_found_with_the_verifier_off_and_in_a_hang():

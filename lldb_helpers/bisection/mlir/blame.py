@@ -12,9 +12,11 @@ from lldb_helpers.bisection.mlir.failure import before_any_pass, choose_failure
 from lldb_helpers.bisection.mlir.leave_out import blame_by_leaving_out
 from lldb_helpers.bisection.mlir.log import Execution, count_starts, execution_at, starts_in_common
 from lldb_helpers.bisection.mlir.trials import MlirTrials
+from lldb_helpers.report.text.words import short_line
+from lldb_helpers.toolchain import mlir_text
 from lldb_helpers.toolchain.mlir_command import GENERIC_FORM, NO_VERIFIER
 from lldb_helpers.toolchain.mlir_failure import is_same_bug
-from lldb_helpers.toolchain.stderr import PrintedFailure, PrintedKind
+from lldb_helpers.toolchain.stderr import BREAKDOWNS, PrintedFailure, PrintedKind
 
 _ONLY_CHANGES = "--mlir-print-ir-after-change"
 _MAX_ADAPTORS = 1 << 24  # ends the doubling for a failure that no limit gives
@@ -112,7 +114,11 @@ def _describe(
         broken = modules.on_exit(trials, execution, limit, [GENERIC_FORM])
         if broken and not guilty.function:
             guilty.function = modules.rejected_function(trials, broken)
-        modules.set_modules(guilty, generic, broken)
+        if failure.kind in BREAKDOWNS:
+            guilty.notes.append("the pass itself finishes, and the verifier fails on its output")
+        if not broken:
+            _add_unprintable(trials, guilty, execution)
+        modules.set_modules(guilty, generic if broken else before, broken)
     elif effect == Effect.TRIGGERS:
         modules.set_modules(
             guilty, before, modules.on_exit(trials, execution, limit, modules.CUSTOM_FORM)
@@ -121,6 +127,17 @@ def _describe(
         modules.set_modules(guilty, before, None)
     _confirm(trials, guilty, execution, before)
     return guilty
+
+
+def _add_unprintable(trials: MlirTrials, guilty: GuiltyPass, execution: Execution) -> None:
+    """Say that the pass's output can't be printed, and in which function the printer crashes."""
+    printed = modules.until_printer_crashes(trials, execution, guilty.limit)
+    if not printed:
+        guilty.notes.append("there is no diff, since its output can't be printed")
+        return
+    lines = printed.splitlines()
+    guilty.function = guilty.function or mlir_text.function_at(printed, len(lines))
+    guilty.notes.append(f"there is no diff: the printer crashes at {short_line(lines[-1].strip())}")
 
 
 def _effect(trials: MlirTrials, execution: Execution, limit: int | None) -> Effect:

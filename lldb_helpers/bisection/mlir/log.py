@@ -19,6 +19,7 @@ _HEADER = re.compile(
     r"(?: \('.*' operation.*\))? //----- //$"
 )
 _AFTER_MODULE = re.compile(r"$|#\w+ = |{-#|#-}|  ")  # aliases of locations, and resources
+_CRASH_REPORT = "PLEASE submit a bug report"
 _BEFORE_OPERATION = ("#", "!", "\n")  # aliases, and the empty line after them
 
 
@@ -120,6 +121,20 @@ def starts_in_common(one: list[Header], other: list[Header]) -> int:
             break
         count += header.is_before
     return count
+
+
+def interrupted_dump(log: Path) -> str | None:
+    """Return as much as was printed of a log's last dump, if the tool crashed in printing it."""
+    kept: list[str] = []
+    for line in _lines(log):
+        printed, crash, _ = line.partition(_CRASH_REPORT)
+        if _header(line) or (kept and line.startswith("}")):
+            kept = []
+        elif kept or line.startswith('"'):  # the generic form quotes an operation's name
+            kept.append(printed)
+        if crash:
+            return "".join(kept).rstrip() or None
+    return None
 
 
 def dumped_module(log: Path, number: int) -> str | None:

@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 from lldb_helpers.base.encoding import decode, encode
 from lldb_helpers.bisection.guilty_pass import GuiltyPass
-from lldb_helpers.bisection.mlir.log import Execution, dumped_module
+from lldb_helpers.bisection.mlir.log import Execution, dumped_module, interrupted_dump
 from lldb_helpers.bisection.mlir.trials import MlirTrials, limit_flags
 from lldb_helpers.toolchain import mlir_text
 from lldb_helpers.toolchain.mlir_command import GENERIC_FORM, NO_VERIFIER, option_name
 from lldb_helpers.toolchain.mlir_pipeline import pipeline_flags
 from lldb_helpers.toolchain.pipeline_text import pipeline_text
+from lldb_helpers.toolchain.run import Compiled
 from lldb_helpers.toolchain.stderr import PrintedFailure
 
 CUSTOM_FORM: tuple[str, ...] = ()
@@ -71,12 +72,30 @@ def _dumped(
     argument = execution.header.argument
     if not argument:
         return None
+    ran = _dumping(trials, argument, limit, when, flags)
+    number = sum(header.argument == argument for header in execution.earlier) + 1
+    return None if ran.overflowed else dumped_module(ran.log, number)
+
+
+def _dumping(
+    trials: MlirTrials, argument: str, limit: int | None, when: str, flags: Sequence[str]
+) -> Compiled:
+    """Return a compile that prints the module before or after each run of one pass."""
     dumping = [f"--mlir-print-ir-{when}={argument}", "--mlir-print-ir-module-scope", *flags]
     words = [*trials.arguments.passes, *limit_flags(limit), *dumping, "-o", os.devnull]
     purpose = f"printing the module {when} the pass"
-    ran = trials.run(trials.bare_command(words), purpose, trials.deadlines.for_printing())
-    number = sum(header.argument == argument for header in execution.earlier) + 1
-    return None if ran.overflowed else dumped_module(ran.log, number)
+    return trials.run(trials.bare_command(words), purpose, trials.deadlines.for_printing())
+
+
+def until_printer_crashes(
+    trials: MlirTrials, execution: Execution, limit: int | None
+) -> str | None:
+    """Return the module after an execution, up to the operation that the printer crashes on."""
+    if not execution.header.argument:
+        return None
+    # Without a local scope, the printer looks at every operation before it prints any.
+    flags = [NO_VERIFIER, GENERIC_FORM, "--mlir-print-local-scope"]
+    return interrupted_dump(_dumping(trials, execution.header.argument, limit, "after", flags).log)
 
 
 def rejected_function(trials: MlirTrials, module: str) -> str | None:
