@@ -5,13 +5,13 @@ from __future__ import annotations
 import difflib
 import re
 
-from lldb_helpers.base.terminal import BOLD, GREEN, RED, escape, one_line, paint
+from lldb_helpers.base.terminal import BOLD, one_line, paint
 from lldb_helpers.bisection.guilty_pass import Effect, GuiltyPass, StaleAnalysis
+from lldb_helpers.report.text.ir_diff import Diff, DiffLine, diff_lines
 from lldb_helpers.report.text.words import counted, short_at_name
 from lldb_helpers.toolchain import ir_text
 from lldb_helpers.toolchain.command_line import Stage
 
-_DIFF_STYLES = {"-": RED, "+": GREEN}
 _MAX_LINES = 60  # about a screen
 
 
@@ -22,11 +22,8 @@ def to_text(guilty: GuiltyPass, colour: bool) -> str:
     body = _body(guilty)
     if body:
         lines.append("")
-    for line in body[:_MAX_LINES]:
-        text = escape(line)
-        if style := _DIFF_STYLES.get(line[:1]):
-            text = paint(text, style, colour)
-        lines.append(f"  {text}".rstrip())
+    shown = diff_lines(Diff(body[:_MAX_LINES], renumbered=0), colour)
+    lines += [f"  {line}".rstrip() for line in shown]
     if len(body) > _MAX_LINES:
         lines.append(f"  ... {len(body) - _MAX_LINES} more lines; --json FILE has the whole text")
     if guilty.to_see_it:
@@ -97,12 +94,16 @@ def _stale_facts(guilty: GuiltyPass, stale: StaleAnalysis) -> list[str]:
     ]
 
 
-def _body(guilty: GuiltyPass) -> list[str]:
+def _unsigned(*lines: str) -> list[DiffLine]:
+    return [DiffLine("", line) for line in lines]
+
+
+def _body(guilty: GuiltyPass) -> list[DiffLine]:
     """Return the narrowest diff that shows a change, or the input of a pass that didn't finish."""
     before = guilty.before or ""
     after = guilty.after or ""
     if guilty.module_after is None:
-        return ["on entry to the pass:", *before.splitlines()] if before else []
+        return _unsigned("on entry to the pass:", *before.splitlines()) if before else []
     old_module = guilty.module_before or ""
     new_module = guilty.module_after
     return (
@@ -111,7 +112,7 @@ def _body(guilty: GuiltyPass) -> list[str]:
             ir_text.with_attributes(before, old_module), ir_text.with_attributes(after, new_module)
         )
         or _diff(old_module, new_module)
-        or ["the printed IR is the same before and after it"]
+        or _unsigned("the printed IR is the same before and after it")
     )
 
 
@@ -120,7 +121,7 @@ def _comparable(lines: list[str]) -> list[str]:
     return [re.sub(r" +// (users?|id): .*", "", ir_text.unnumbered(line)) for line in lines]
 
 
-def _diff(before: str, after: str) -> list[str]:
+def _diff(before: str, after: str) -> list[DiffLine]:
     """Return a unified diff in which mere renumbering is no change."""
     old = before.splitlines()
     new = after.splitlines()
@@ -131,11 +132,11 @@ def _diff(before: str, after: str) -> list[str]:
         _, _, old_last, _, new_last = hunk[-1]
         old_range = f"{old_first + 1},{old_last - old_first}"
         new_range = f"{new_first + 1},{new_last - new_first}"
-        lines.append(f"@@ -{old_range} +{new_range} @@")
+        lines.append(DiffLine("@", f"@@ -{old_range} +{new_range} @@"))
         for tag, old_start, old_end, new_start, new_end in hunk:
             if tag == "equal":
-                lines += [f" {line}" for line in new[new_start:new_end]]
+                lines += [DiffLine(" ", line) for line in new[new_start:new_end]]
             else:
-                lines += [f"-{line}" for line in old[old_start:old_end]]
-                lines += [f"+{line}" for line in new[new_start:new_end]]
-    return ["--- before", "+++ after", *lines] if lines else []
+                lines += [DiffLine("-", line) for line in old[old_start:old_end]]
+                lines += [DiffLine("+", line) for line in new[new_start:new_end]]
+    return [DiffLine("-", "-- before"), DiffLine("+", "++ after"), *lines] if lines else []
