@@ -9,13 +9,9 @@ from lldb_helpers.diagnosis.blame.authors import COPIES, Call
 from lldb_helpers.diagnosis.blame.guilt import Guilt, guilt_by_history
 from lldb_helpers.diagnosis.blame.history import History
 from lldb_helpers.diagnosis.blame.inquiry import Inquiry, StartRun, Step
-from lldb_helpers.diagnosis.blame.question import (
-    NO_INSTRUCTION,
-    Question,
-    about_fault,
-    about_original,
-)
+from lldb_helpers.diagnosis.blame.question import Question, about_fault, about_original
 from lldb_helpers.diagnosis.blame.records import blame_record
+from lldb_helpers.diagnosis.blame.refusals import NO_INSTRUCTION
 from lldb_helpers.diagnosis.blame.sampling import find_start
 from lldb_helpers.diagnosis.blame.search import Search
 from lldb_helpers.diagnosis.blame.timeline import Moment
@@ -37,6 +33,7 @@ class Sighting(NamedTuple):
     running_pass: Call | None = None
     message: str | None = None
     signature: str | None = None
+    refusal: str = NO_INSTRUCTION  # for when none of the questions is real
 
     @property
     def is_crash(self) -> bool:
@@ -109,4 +106,4 @@ def find_answer(start_run: StartRun, sighting: Sighting, watchpoints: int) -> An
                 continue
             question = inquiry.question
         return _answer(sighting, question, inquiry, Search(inquiry, history).run())
-    raise NoResult(NO_INSTRUCTION)
+    raise NoResult(sighting.refusal)

@@ -6,14 +6,10 @@ import contextlib
 from collections.abc import Callable
 
 from lldb_helpers.base.errors import HelperError, NoResult
+from lldb_helpers.diagnosis.blame import refusals
 from lldb_helpers.diagnosis.blame.answer import Sighting
 from lldb_helpers.diagnosis.blame.authors import running_pass_call
-from lldb_helpers.diagnosis.blame.question import (
-    NO_INSTRUCTION,
-    Question,
-    about_failure,
-    about_text,
-)
+from lldb_helpers.diagnosis.blame.question import Question, about_failure, about_text
 from lldb_helpers.diagnosis.blame.timeline import Cause, Event, Moment, Run, Walk
 from lldb_helpers.diagnosis.explain import explain
 from lldb_helpers.llvm.failure import frames_in_llvm
@@ -73,17 +69,19 @@ class FirstRun:
     def _at_failure(self, stop: Stop) -> Sighting:
         ir = find_ir(stop.compiler)
         if not ir:
-            raise NotHere("the process that fails holds no LLVM IR; try `lldb-helpers run`")
+            raise NotHere(refusals.without_ir(explain(stop)))
         _require_engine(stop)
         report = explain(stop)
         questions = about_failure(stop, ir, report, self._function)
+        refusal = refusals.without_instruction(report)
         if not questions:
-            raise NoResult(NO_INSTRUCTION)
+            raise NoResult(refusal)
         return self._sighting(ir, questions)._replace(
             kind=report.kind,
             running_pass=running_pass_call(stop.compiler),
             message=report.message,
             signature=report.signature,
+            refusal=refusal,
         )
 
     def _named_function(self, stop: Stop, has_failed: bool) -> tuple[IR, IRObject] | None:

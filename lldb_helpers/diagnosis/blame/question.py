@@ -27,11 +27,6 @@ from lldb_helpers.subjects.worklists.progress import near_pointers
 _MAX_INSTRUCTIONS = 3  # as many as one run can watch
 _MAX_SHOWN = 4
 
-NO_INSTRUCTION = (
-    "the failure is not about an instruction that is broken, dangling or impossible to select; "
-    "try `lldb-helpers bisect`, or give --function and --instruction"
-)
-
 
 class Verdict(Enum):
     """How a complaint stands in some state of the IR."""
