@@ -57,6 +57,10 @@ def find_guilty_pass(
                 _add_for_bundle(guilty, trials)
         guilty.compiler = trials.compiler
         guilty.to_see_it = inputs.pasteable(guilty.command, stdin, scratch)
+        guilty.stdin = stdin
+        guilty.is_repeatable = inputs.pasteable(compiler.command, stdin, scratch) is not None
+        if deadlines.first_compile:
+            guilty.own_failure = deadlines.first_compile.failure
         if trials.test is not None and guilty.fails_test:
             _add_test(guilty, trials.test, compiler)
         return guilty

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 
 from lldb_helpers.base.enums import TextEnum
 from lldb_helpers.base.errors import NoResult
 from lldb_helpers.base.shell import shell_command
 from lldb_helpers.toolchain import ir_text
-from lldb_helpers.toolchain.command_line import CompilerCommand, Stage
+from lldb_helpers.toolchain.command_line import LLVM_LIMIT, SIL_LIMIT, CompilerCommand, Stage
 from lldb_helpers.toolchain.compilers import Tool
 from lldb_helpers.toolchain.stderr import PrintedFailure, PrintedKind
 
@@ -108,6 +109,10 @@ class GuiltyPass:
     # All that was printed around the pass. For a pass on LLVM IR, the whole module.
     module_before: str | None = None
     module_after: str | None = None
+    # For running the user's command again.
+    own_failure: PrintedFailure | None = None  # with no verifier added
+    stdin: Path | None = None
+    is_repeatable: bool = False  # false if its input came from a pipe
     # For a bundle.
     compiler: CompilerCommand | None = None
     stack_entries: list[str] = field(default_factory=list)  # of the compile at `limit`
@@ -123,6 +128,21 @@ class GuiltyPass:
     def fails_later(self) -> bool:
         """Whether the compile fails after the pass has finished, with no damage to be seen."""
         return self.effect == Effect.TRIGGERS and not self.fails_test
+
+    @property
+    def breaks_llvm_ir(self) -> bool:
+        """Whether the pass leads to invalid LLVM IR, by itself or through a later one."""
+        if self.option != LLVM_LIMIT:
+            return False
+        if self.failure.kind == PrintedKind.VERIFIER:  # some damage is lost in a dump
+            return True
+        effect = self.stale.victim_effect if self.stale else self.effect
+        return effect == Effect.BREAKS and ir_text.is_module(self.module_after or "")
+
+    @property
+    def can_be_bundled(self) -> bool:
+        """Whether a bundle would hold more than the answer. No script shows a change to SIL."""
+        return not (self.option == SIL_LIMIT and self.fails_test)
 
     def set_dumps(self, before: str, after: str | None, function: str | None) -> None:
         """Keep the dumps around the pass, and cut `function` out of them.

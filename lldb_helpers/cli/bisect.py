@@ -23,6 +23,13 @@ from lldb_helpers.bundle.from_bisection import write_bundle
 from lldb_helpers.cli.arguments import add_command_argument, add_json_argument
 from lldb_helpers.cli.command import command_in, crash_script_in
 from lldb_helpers.cli.output import deliver_result, print_progress, save_no_result
+from lldb_helpers.runner.advice.after_search import bundle_line, given_options, next_text, own_rerun
+from lldb_helpers.runner.advice.lines import lldb_option, rerun_line
+from lldb_helpers.runner.advice.reruns import Rerun
+from lldb_helpers.runner.blame.addresses import can_fix_addresses
+from lldb_helpers.toolchain.stderr import RUNAWAYS, PrintedKind
+
+_NO_CRASH = (*RUNAWAYS, PrintedKind.ERROR)  # `blame` starts from a crash
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -57,6 +64,7 @@ def main(args: argparse.Namespace) -> int:
     check_json_path(args.json)
     if script := crash_script_in(command, wants_output=args.test is not None):
         command = script.command
+    script_path = script.path if script else None
     wants_bundle = args.bundle is not None
     if wants_bundle:
         check_free(args.bundle)
@@ -68,18 +76,33 @@ def main(args: argparse.Namespace) -> int:
             timeout=args.timeout,
             progress=print_progress,
             for_bundle=wants_bundle,
+            crash_script=script_path,
         )
     except NoResult as reason:
         if wants_bundle:
             print_progress("no bundle is written without a pass; `run --bundle` needs none")
         save_no_result(args.json, to_json(None, str(reason)), reason)
         raise
-    _deliver(guilty, args)
+    _deliver(guilty, args, own_rerun(command, script_path, guilty.stdin))
     return 0
 
 
-def _deliver(guilty: GuiltyPass, args: argparse.Namespace) -> None:
-    summary = ""
+def _next_lines(guilty: GuiltyPass, args: argparse.Namespace, rerun: Rerun) -> list[str]:
+    """Return the lines that lead on to the guilty write, and to a bundle."""
+    if not guilty.is_repeatable:
+        return []
+    lines = []
+    crashes = guilty.own_failure and guilty.own_failure.kind not in _NO_CRASH
+    if guilty.breaks_llvm_ir and crashes and can_fix_addresses():
+        lines.append(rerun_line(["blame", *lldb_option(args.lldb)], rerun))
+    if guilty.can_be_bundled:
+        options = given_options({"--test": args.test, "--timeout": args.timeout})
+        lines.append(bundle_line("bisect", options, rerun))
+    return lines
+
+
+def _deliver(guilty: GuiltyPass, args: argparse.Namespace, rerun: Rerun) -> None:
+    summary = "" if args.bundle else next_text(_next_lines(guilty, args, rerun))
     try:
         if args.bundle:
             summary = write_bundle(args.bundle, guilty, args.timeout)

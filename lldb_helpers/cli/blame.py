@@ -13,6 +13,7 @@ from __future__ import annotations
 
 import argparse
 import sys
+from pathlib import Path
 
 from lldb_helpers.base.errors import NO_RESULT_STATUS, HelperError, NoResult
 from lldb_helpers.base.files import check_json_path
@@ -23,7 +24,10 @@ from lldb_helpers.cli.command import command_in, crash_script_in
 from lldb_helpers.cli.output import deliver_result, print_text, save_no_result, text_stream
 from lldb_helpers.report.blame import Blame
 from lldb_helpers.report.json_form import to_data
+from lldb_helpers.report.kinds import Kind
 from lldb_helpers.report.text.blame import blame_text
+from lldb_helpers.runner.advice.after_search import bundle_line, given_options, next_text, own_rerun
+from lldb_helpers.runner.advice.lines import lldb_option
 from lldb_helpers.runner.live.launch import find_program, occupy_closed_streams
 from lldb_helpers.runner.live.request import parse_timeout
 from lldb_helpers.runner.lldb_search import find_lldb
@@ -87,6 +91,18 @@ def _check(args: argparse.Namespace, command: list[str]) -> None:
         check_spares_bundle(args.json, args.bundle)
 
 
+def _bundle_step(
+    args: argparse.Namespace, command: list[str], script: Path | None, stdin: Path | None
+) -> str:
+    """Return the `Next:` line that asks the same again, and puts the answer in a new bundle."""
+    timeout = None if args.timeout == _DEFAULT_TIMEOUT_SECONDS else args.timeout
+    options = given_options(
+        {"--function": args.function, "--instruction": args.instruction, "--timeout": timeout}
+    )
+    rerun = own_rerun(command, script, stdin)
+    return next_text([bundle_line("blame", [*options, *lldb_option(args.lldb)], rerun)])
+
+
 def main(args: argparse.Namespace) -> int:
     """Search for the guilty write, print it, and return the exit status."""
     command = command_in(args.command)
@@ -99,7 +115,12 @@ def main(args: argparse.Namespace) -> int:
     from lldb_helpers.runner.blame.repeat import RepeatedCommand
 
     def deliver(blame: Blame) -> None:
-        deliver_result(lambda colour: blame_text(blame, colour), args.json, to_data(blame))
+        ending = ""
+        # Wrong code has no failure for a bundle to repeat.
+        if not args.bundle and blame.kind != Kind.NONE and repeated.is_repeatable:
+            script_path = script.path if script else None
+            ending = "\n" + _bundle_step(args, command, script_path, repeated.stdin_file)
+        deliver_result(lambda colour: blame_text(blame, colour) + ending, args.json, to_data(blame))
 
     asked = Asked(_function_name(args.function), args.instruction, args.debug)
     lldb = find_lldb(args.lldb)

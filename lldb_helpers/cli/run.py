@@ -78,7 +78,13 @@ def _deliver(
     healthy = blank_report(request.command, warnings)
     paths = _paths(args)
     deliver_failures(
-        list(failures), healthy, paths, args.timeout, lldb=args.lldb, script=request.crash_script
+        list(failures),
+        healthy,
+        paths,
+        args.timeout,
+        lldb=args.lldb,
+        script=request.crash_script,
+        debug=request.debug,
     )
 
 

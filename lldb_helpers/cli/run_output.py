@@ -73,19 +73,20 @@ def deliver_failures(
     *,
     lldb: str | None = None,
     script: str | None = None,
+    debug: bool = False,
 ) -> None:
     """Write and print each failure's report. With no failure, --json gets `healthy`.
 
     --json and --bundle take the first failure. One with the signature of an earlier one is
-    printed in brief. `timeout` and `lldb` are the options of those names, and `script` is the
-    crash script that was run.
+    printed in brief. `timeout`, `lldb` and `debug` are the options of those names, and `script`
+    is the crash script that was run.
     """
     errors: list[Exception] = []
     if not failures:
         with _costing_one_line(errors):
             save_json(paths.json, to_data(healthy))
     with _costing_one_line(errors):
-        advise_after_run(failures, timeout, lldb, script)
+        advise_after_run(failures, timeout, lldb, script, had_prompt=debug)
     first_with_signature: dict[str, int] = {}
     for number, failure in enumerate(failures, 1):
         signature = failure.report.signature

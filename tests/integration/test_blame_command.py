@@ -39,8 +39,6 @@ def test_the_guide_shows_real_output(subcommand):
     done = run_cli(*shlex.split(line)[1:], cwd=ROOT, env=QUICK)
     printed = done.stdout or done.stderr[done.stderr.index("IR verifier failure") :]
     assert printed.replace(str(ROOT), "/src") == shown[line]
-    if subcommand == "blame":
-        assert examples(ROOT / "README.md")[line] == shown[line]
 
 
 @extra

@@ -161,7 +161,9 @@ def test_a_back_end_crash_is_bisected_and_reduced(tmp_path):
     done, report = run_report([script], tmp_path)
     assert report["function"]["name"] == "slide"
     [bisect] = [line for line in next_lines(done.stderr) if " bisect " in line]
-    assert "CodeGen Prepare fails on @slide" in paste(bisect).stdout
+    answer = paste(bisect).stdout
+    assert "CodeGen Prepare fails on @slide" in answer
+    assert next_lines(answer) == [bisect.replace(" bisect ", " bisect --bundle bug ")]
     assert lldb_helpers.explain_command([script.name], cwd=script.parent).function.name == "slide"
 
     require("llvm-reduce-22")
@@ -172,6 +174,13 @@ def test_a_back_end_crash_is_bisected_and_reduced(tmp_path):
     assert not list(earlier.iterdir())
     assert "@decoy" not in (script.parent / f"{earlier.name}-2/reduced.ll").read_text()
     assert "CodeGen Prepare" in paste(*next_lines(done.stdout)).stderr
+
+
+@pytest.mark.extra
+def test_the_hint_of_bisect_names_the_script(tmp_path):
+    script = crash_script(tmp_path, "clang-19", {"a.c": CRASH})
+    hint = run_cli("bisect", script, cwd=tmp_path).stderr.splitlines()[-1]
+    assert hint.endswith(f" lldb-helpers run -- '{script}'") and "-cc1" not in hint
 
 
 @pytest.mark.extra

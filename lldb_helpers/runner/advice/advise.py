@@ -25,6 +25,7 @@ from lldb_helpers.report.wire import Answer
 from lldb_helpers.runner.advice.core_folder import known_folder, usable_folder
 from lldb_helpers.runner.advice.lines import (
     free_bundle_name,
+    lldb_option,
     lldb_with_plugin,
     rerun_line,
     watch_line,
@@ -99,11 +100,6 @@ class _Advisor:
             return None
         return self._prompt(command)
 
-    def _lldb_option(self) -> list[str]:
-        if not self._lldb:
-            return []
-        return ["--lldb", os.path.abspath(self._lldb) if "/" in self._lldb else self._lldb]
-
     def _timeout_option(self) -> list[str]:
         if self._report.kind == Kind.HANG and self._timeout:
             return ["--timeout", f"{self._timeout:g}"]
@@ -113,7 +109,7 @@ class _Advisor:
         would_never_end = self._report.kind == Kind.HANG and not self._timeout
         if not self._reruns.best or would_never_end:
             return None
-        words = ["run", *options, *self._timeout_option(), *self._lldb_option()]
+        words = ["run", *options, *self._timeout_option(), *lldb_option(self._lldb)]
         return rerun_line(words, self._reruns.best)
 
     def _bisect(self) -> str | None:
@@ -127,7 +123,7 @@ class _Advisor:
         rerun = self._reruns.best
         if not rerun or not can_fix_addresses():
             return None
-        return rerun_line(["blame", *self._lldb_option()], rerun)
+        return rerun_line(["blame", *lldb_option(self._lldb)], rerun)
 
     def _watch(self, command: str) -> str | None:
         if not self._reruns.process:
@@ -157,6 +153,13 @@ class _Advisor:
         return self._run(["--debug"])
 
 
+class _AfterPromptAdvisor(_Advisor):
+    """For a reader at a shell who has just left the prompt of `run --debug`."""
+
+    def _prompt(self, command: str) -> str | None:
+        return None
+
+
 class _PromptAdvisor(_Advisor):
     """For a reader who is in lldb."""
 
@@ -179,7 +182,7 @@ class _CoreAdvisor(_Advisor):
         self._options = options
 
     def _core_line(self, *words: str) -> str:
-        options = self._lldb_option()
+        options = lldb_option(self._lldb)
         for option, path in ("--exe", self._options.exe), ("--sysroot", self._options.sysroot):
             if path:
                 options += [option, os.path.abspath(path)]
@@ -202,7 +205,7 @@ class _AttachAdvisor(_Advisor):
         self._pid = str(pid)
 
     def _bundle_from_memory(self) -> str | None:
-        words = ["attach", "--bundle", self._bundle_name(), *self._lldb_option(), self._pid]
+        words = ["attach", "--bundle", self._bundle_name(), *lldb_option(self._lldb), self._pid]
         return shell_command([our_command(), *words])
 
     def _prompt(self, command: str) -> str | None:
@@ -214,8 +217,11 @@ def advise_after_run(
     timeout: float | None = None,
     lldb: str | None = None,
     crash_script: str | None = None,
+    *,
+    had_prompt: bool = False,
 ) -> None:
     """Finish the steps for the failures of a command, or of clang's script, that `run` ran."""
+    advisor = _AfterPromptAdvisor if had_prompt else _Advisor
     promised_bundles: set[str] = set()
     for answer in answers:
         report = answer.report
@@ -224,7 +230,7 @@ def advise_after_run(
             reruns = reruns.through_script(crash_script)
         if reruns.lost_its_pipe and report.next_steps:
             report.warnings.append(_PIPE_IS_GONE)
-        _Advisor(answer, reruns, lldb, timeout=timeout, promised_bundles=promised_bundles).finish()
+        advisor(answer, reruns, lldb, timeout=timeout, promised_bundles=promised_bundles).finish()
 
 
 def _reruns_of_core(answer: Answer, core: str | None) -> Reruns:

@@ -23,6 +23,13 @@ def rerun_line(words: Sequence[str], rerun: Rerun) -> str:
     return f"{line} < {shell_word(rerun.stdin)}" if rerun.stdin else line
 
 
+def lldb_option(requested: str | None) -> list[str]:
+    """Return the words that repeat the user's --lldb, from any folder."""
+    if not requested:
+        return []
+    return ["--lldb", os.path.abspath(requested) if "/" in requested else requested]
+
+
 def lldb_with_plugin(requested: str | None) -> list[str]:
     """Return the words that start lldb with our commands, whatever ~/.lldbinit holds."""
     from lldb_helpers.runner.lldb_search import PACKAGE_PARENT, find_lldb

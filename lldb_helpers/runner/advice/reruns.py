@@ -42,6 +42,13 @@ class Rerun(NamedTuple):
         return ["env", *self.variables, *self.command] if self.variables else self.command
 
 
+def script_rerun(path: str, folder: str | None) -> Rerun:
+    """Return how to run clang's crash script again, with the clang that was chosen for it."""
+    chosen = overriding_tool("clang")
+    variables = (f"{override_variable('clang')}={chosen}",) if chosen else ()
+    return Rerun([path], folder, our_variables=variables)
+
+
 class Reruns(NamedTuple):
     """The ways to have a failure again. Each is None if there is no such way."""
 
@@ -54,9 +61,7 @@ class Reruns(NamedTuple):
         """Return these with clang's crash script in the place of its command, which is long."""
         if not self.best:
             return self
-        chosen = overriding_tool("clang")
-        variables = (f"{override_variable('clang')}={chosen}",) if chosen else ()
-        script = Rerun([path], self.best.folder, our_variables=variables)
+        script = script_rerun(path, self.best.folder)
         return self._replace(compile=script if self.compile else None, best=script)
 
 

@@ -10,7 +10,7 @@ from lldb_helpers.base.errors import HelperError
 from lldb_helpers.base.files import write_text
 from lldb_helpers.base.terminal import one_line
 from lldb_helpers.bundle.folder import MARKDOWN, has_bundle, read_bundle
-from lldb_helpers.bundle.markdown import with_blame
+from lldb_helpers.bundle.markdown import summary_text, with_blame
 from lldb_helpers.report.blame import Blame
 from lldb_helpers.runner.advice.advise import advise_after_run
 from lldb_helpers.runner.blame.repeat import RepeatedCommand
@@ -29,7 +29,7 @@ def _write_bundle(folder: str, command: RepeatedCommand) -> None:
 
 
 def add_to_bundle(folder: str, blame: Blame, command: RepeatedCommand) -> str:
-    """Put the answer in the bundle's report.md, and return the lines that say so."""
+    """Put the answer in the bundle's report.md, and return the lines that describe both."""
     if has_bundle(folder):
         report, _ = read_bundle(Path(folder))
         if blame.signature and report.signature not in (None, blame.signature):
@@ -38,4 +38,5 @@ def add_to_bundle(folder: str, blame: Blame, command: RepeatedCommand) -> str:
         _write_bundle(folder, command)
     path = os.path.join(folder, MARKDOWN)
     write_text(path, with_blame(decode(Path(path).read_bytes()), blame))
-    return f"\nThe answer is in {one_line(path)}\n"
+    summary = summary_text(folder, *read_bundle(Path(folder)))
+    return f"\nThe answer is in {one_line(path)}\n{summary}"

@@ -7,6 +7,7 @@ import os
 import shutil
 import stat
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lldb_helpers.base.errors import HelperError, NoResult
@@ -44,6 +45,12 @@ def _saved_stdin(command: list[str], scratch: str) -> str:
     return path
 
 
+def _stdin_file() -> Path | None:
+    """Return the file that is our stdin, if it has a name and none of it has been read."""
+    file = Path(os.path.realpath("/dev/stdin"))
+    return file if file.is_file() and os.lseek(0, 0, os.SEEK_CUR) == 0 else None
+
+
 class RepeatedCommand:
     """The user's command. Its temporary files go into `scratch`."""
 
@@ -58,6 +65,7 @@ class RepeatedCommand:
         self._lldb = lldb
         self._runs = 0
         self._processor: set[int] = set()
+        self.stdin_file = _stdin_file()
         self._stdin = _saved_stdin(command, scratch)
         self._stderr = os.path.join(scratch, "stderr")
         self._environment = quiet_environment(scratch)
@@ -107,6 +115,11 @@ class RepeatedCommand:
                 "for a hang use `lldb-helpers bisect`"
             )
         return outcome
+
+    @property
+    def is_repeatable(self) -> bool:
+        """Whether the user can give the command the same input again."""
+        return self._stdin == os.devnull or self.stdin_file is not None
 
     @property
     def lacks_its_pipe(self) -> bool:
