@@ -142,6 +142,8 @@ def test_what_is_no_core_or_is_damaged():
     assert parse_core(macho.core({}), "x").damage == "its headers lead to no thread"
     endless = macho.core({}, struct.pack("<II", 4, 1 << 30))
     assert "runs past the end" in parse_core(endless, "x").damage
+    vast = macho.core({}, THREAD, macho.segment(b"", STACK, 1 << 60))
+    assert "claim far more memory" in parse_core(vast, "x").damage
     cut = parse_core(kernel_core()[:300], "x")
     assert (cut.is_truncated, cut.thread_ids, cut.damage) == (True, [], None)
 

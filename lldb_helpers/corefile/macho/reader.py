@@ -15,6 +15,8 @@ from lldb_helpers.corefile.raw import unpack
 
 _NOTE = struct.Struct("<8x16sQQ")  # its owner, and its offset and size in the file
 _IMAGES_NOTE = "all image infos"
+# lldb looks for dyld in every page that a segment claims, which takes it a second for a few GiB.
+_MAX_ABSENT_BYTES = 64 << 30
 
 
 def _add_memory(core: MachOCore, header: macho.MachOFile) -> None:
@@ -52,6 +54,8 @@ def _damage(core: MachOCore, header: macho.MachOFile) -> str | None:
         return "a load command runs past the end of its header"
     if not core.threads or not all(core.threads):
         return "its headers lead to no thread"
+    if sum(segment.size for segment in header.segments) > header.size + _MAX_ABSENT_BYTES:
+        return "its segments claim far more memory than it holds"
     return None
 
 
