@@ -18,6 +18,10 @@ AT_EXECFN = 31  # the address of the path that was given to execve
 
 DELETED_SUFFIX = " (deleted)"  # what Linux adds to the path of a mapped file that is gone
 
+# At any other signal, lldb would resume the dead process, and wait for ever for its next stop.
+# Linux's SIGALRM, SIGCHLD, SIGCONT, SIGPROF and SIGWINCH are left out. 0 is for no signal.
+_SIGNALS_THAT_STOP = frozenset(range(32)) - {14, 17, 18, 27, 28}
+
 
 class MemoryRange(NamedTuple):
     """A range of the process's memory, of which the core may hold all, the start or nothing."""
@@ -65,6 +69,11 @@ class CoreFile:
     def is_truncated(self) -> bool:
         """Whether the file is shorter than its headers say."""
         return len(self.data) < self.full_size
+
+    def check_signal(self, signal: int) -> None:
+        """Note the damage, unless a Linux process can have dumped core at that signal."""
+        if signal not in _SIGNALS_THAT_STOP:
+            self.damage = self.damage or f"its signal is {signal}, which leaves no core"
 
     @property
     def executable(self) -> str | None:

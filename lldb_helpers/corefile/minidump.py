@@ -46,6 +46,7 @@ _COUNT_SIZE = 4
 _PADDED_COUNT_SIZE = 8
 
 _32_BIT_PROCESSORS = (b"\0\0", b"\5\0")  # x86 and ARM, as SYSTEM_INFO starts
+_DUMP_REQUESTED = 0xFFFFFFFF  # in place of a signal, if the process had not crashed
 _ELF_BUILD_ID = b"LEpB"  # starts a CodeView record that holds one
 _MAPPING = re.compile(rb"^([0-9a-f]+)-([0-9a-f]+) (\S+) ([0-9a-f]+) \S+ \d+ +(/.*)", re.MULTILINE)
 
@@ -91,6 +92,8 @@ def _add_threads(core: CoreFile, threads: bytes, exception: bytes) -> None:
     if len(exception) >= _EXCEPTION.size:
         signalled, core.signal = _EXCEPTION.unpack_from(exception)
         core.thread_ids.sort(key=lambda thread: thread != signalled)
+        if core.signal != _DUMP_REQUESTED:
+            core.check_signal(core.signal)
 
 
 def _add_memory_64(core: CoreFile, stream: bytes) -> None:

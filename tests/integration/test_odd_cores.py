@@ -87,6 +87,17 @@ def test_damaged_headers_are_named(core, tmp_path):
         assert cause in done.stderr
 
 
+@pytest.mark.parametrize("signal", [14, 40, 0x4000B])
+def test_a_signal_that_lldb_would_wait_on(core, signal, tmp_path):
+    data = bytearray(core.read_bytes())
+    contents = data.index(b"IGISCORE") + 12  # after NT_SIGINFO's type and its padded owner
+    struct.pack_into("<I", data, contents, signal)
+    (tmp_path / "core").write_bytes(data)
+    done = run_cli("core", tmp_path / "core")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert f"is damaged: its signal is {signal}," in done.stderr
+
+
 def apport_report(packed, line_bytes=100_001):
     lines = [packed[:19]] + [
         packed[at : at + line_bytes] for at in range(19, len(packed), line_bytes)

@@ -105,4 +105,6 @@ def parse_elf_core(image: ElfFile) -> CoreFile:
             core.damage = "a note runs past the end of its segment"
     if not core.thread_ids and not core.is_truncated:
         core.damage = core.damage or "its headers lead to no thread"
+    (signal_of_siginfo,) = unpack(struct.Struct(f"{core.words.order}I"), core.siginfo)
+    core.check_signal(signal_of_siginfo or core.signal)
     return core

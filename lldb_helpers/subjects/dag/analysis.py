@@ -191,7 +191,9 @@ class DagAnalysis:
         address = node_being_legalized(self.dag, self._frames, self._message)
         if address is None:
             return None
-        return NodeCulprit(address, Evidence(Basis.IN_USE, "the type legalizer is working on it"))
+        # It is found by ruling out the others, which proves nothing if some of them are lost.
+        basis = Basis.HINT if self.problems else Basis.IN_USE
+        return NodeCulprit(address, Evidence(basis, "the type legalizer is working on it"))
 
     def _innermost(self) -> NodeCulprit | None:
         for references in self._by_frame:
