@@ -4,7 +4,7 @@ The commands, the CLI, the JSON report and the names in `__all__` are the interf
 submodule is private.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Confidence",
     "Finding",
