@@ -4,6 +4,7 @@ import contextlib
 import gzip
 import os
 import resource
+import select
 import signal
 import socket
 import subprocess
@@ -14,6 +15,7 @@ from support.leftovers import marked_processes, wait_until
 from support.session import lldb_path
 from support.tools import CLI, environment, require, run_cli
 
+from lldb_helpers.base.cache import cache_folder
 from lldb_helpers.corefile.formats import read_core
 
 
@@ -58,6 +60,19 @@ def waiting_for_debuginfod(core, debuginfod, scratch, **options):
                 yield cli
         finally:
             cli.kill()
+
+
+def test_a_server_from_an_init_file_is_not_asked(core, tmp_path):
+    """Debian's lldb 22 has such a line in /etc/lldb/lldbinit."""
+    setting = "plugin.symbol-locator.debuginfod.server-urls"
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        url = f"http://127.0.0.1:{server.getsockname()[1]}"
+        (tmp_path / ".lldbinit").write_text(f"settings set {setting} {url}\n")
+        cache = {"XDG_CACHE_HOME": str(cache_folder().parent), "DEBUGINFOD_TIMEOUT": "1"}
+        env = {"HOME": str(tmp_path), **cache}
+        done = run_cli("core", "--debug", core, env=env, input=f"settings show {setting}\n")
+        assert f"{setting} (array of strings)" in done.stdout
+        assert not select.select([server], [], [], 0)[0]
 
 
 def test_debuginfod_is_not_asked_unless_the_user_says(core, debuginfod):

@@ -10,8 +10,9 @@ from pathlib import Path
 import lldb
 
 from lldb_helpers.base.errors import HelperError, error_line
+from lldb_helpers.base.network import wants_debuginfod
 from lldb_helpers.base.terminal import one_line
-from lldb_helpers.plugin.registry import keeping_bytecode, register_commands
+from lldb_helpers.plugin.registry import keeping_bytecode, register_commands, run_command
 
 
 def append_path(_debugger: lldb.SBDebugger, folder: str) -> None:
@@ -20,7 +21,9 @@ def append_path(_debugger: lldb.SBDebugger, folder: str) -> None:
 
 
 def load_plugin(debugger: lldb.SBDebugger) -> None:
-    """Add our commands."""
+    """Add our commands, and keep lldb off the network unless the user has asked for that."""
+    if not wants_debuginfod():  # Debian's lldb 22 names a server in /etc/lldb/lldbinit
+        run_command(debugger, "settings clear plugin.symbol-locator.debuginfod.server-urls")
     register_commands(debugger)
 
 
