@@ -31,7 +31,7 @@ class Inspection:
     def explain(self) -> Report:
         """Return the report that `crash-explain` gives. At a healthy stop its kind is `none`."""
         # Imported here, since most commands give no report.
-        from lldb_helpers.diagnosis.advice import surroundings
+        from lldb_helpers.diagnosis.surroundings import surroundings
         from lldb_helpers.report.wire import Answer
         from lldb_helpers.runner.advice.advise import advise_at_prompt
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 
 # C0 and C1 controls, bidirectional overrides, and the surrogates that stand for undecodable bytes.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[mK]")
 
 # The styles that `paint` takes, as the parameters of an ANSI escape sequence.
 BOLD = "1"
@@ -38,6 +39,11 @@ def wants_colour(is_terminal: bool) -> bool:
 def paint(text: str, style: str, colour: bool) -> str:
     """Return `text` in a style such as BOLD, or as it is if `colour` is false."""
     return f"\x1b[{style}m{text}\x1b[0m" if colour else text
+
+
+def without_colour(text: str) -> str:
+    """Return what a program would have written, had its output not been a terminal."""
+    return _COLOUR_CODE.sub("", text)
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -13,7 +13,7 @@ from lldb_helpers.base.files import check_json_path
 from lldb_helpers.cli.arguments import add_core_arguments, add_json_argument, positive_count
 from lldb_helpers.cli.output import deliver_result, save_json
 from lldb_helpers.report.text.triage import triage_text
-from lldb_helpers.report.triage import triage_data
+from lldb_helpers.report.triage_json import triage_data
 from lldb_helpers.runner.cores import CoreOptions
 from lldb_helpers.runner.triage import MAX_DEFAULT_JOBS, find_files, triage_files
 

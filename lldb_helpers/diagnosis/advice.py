@@ -6,11 +6,9 @@ Every step is in one of the plain forms that runner/advice makes fit to run.
 from __future__ import annotations
 
 from lldb_helpers.llvm.stop import Stop
-from lldb_helpers.process.snapshot import Snapshot
 from lldb_helpers.report.hangs import is_slow_or_blocked
 from lldb_helpers.report.kinds import Kind
 from lldb_helpers.report.model import Report
-from lldb_helpers.report.wire import Surroundings
 from lldb_helpers.subjects.ir.routines import VERIFY_FUNCTION, VERIFY_MODULE
 
 
@@ -43,12 +41,3 @@ def blame_steps(report: Report, stop: Stop) -> list[str]:
     if not compiler.first_found(VERIFY_MODULE, VERIFY_FUNCTION):
         return []
     return [f"lldb-helpers blame -- {stop.command_line}"]
-
-
-def surroundings(snapshot: Snapshot) -> Surroundings:
-    """Return the process's variables and stdin, which a step must give it again."""
-    system, environment = snapshot.platform.system, snapshot.environment
-    if snapshot.is_core:
-        return Surroundings(environment)
-    pid = snapshot.pid
-    return Surroundings(environment, system.live_stdin(pid), system.live_stdin_inode(pid))

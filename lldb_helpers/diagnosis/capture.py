@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from lldb_helpers.diagnosis.advice import surroundings
+from lldb_helpers.diagnosis.surroundings import surroundings
 from lldb_helpers.engines.protocol import STREAM
 from lldb_helpers.llvm.compiler import Compiler
 from lldb_helpers.llvm.stop import Stop

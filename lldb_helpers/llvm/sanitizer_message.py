@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from lldb_helpers.base.integers import WORD, low_half, unpack_words
+from lldb_helpers.base.terminal import without_colour
 from lldb_helpers.engines.protocol import QUICK_SECONDS
 from lldb_helpers.llvm.compiler import Compiler
 from lldb_helpers.llvm.routines import (
@@ -19,7 +20,6 @@ from lldb_helpers.process.stack import Frame, values_by_frame
 _MAX_REPORT = 1 << 16  # the size of AddressSanitizer's buffer
 _REPORT_START_BYTES = 128
 _REPORT_START = re.compile(rb"[\s=\x1b\[\dm]*(ERROR: |\w+Sanitizer:DEADLYSIGNAL)")
-_COLOUR = re.compile(r"\x1b\[\d*m")
 # The lines of AddressSanitizer's report that say what the backtrace can't.
 _ERROR = re.compile(r"ERROR: (\w+Sanitizer: .*?)(?: at pc .*| \(pc .*|:)?$", re.MULTILINE)
 _ACCESS = re.compile(r"^(?:READ|WRITE) of size \d+", re.MULTILINE)
@@ -56,7 +56,7 @@ def _printed_report(compiler: Compiler, runtime: list[Frame]) -> str | None:
     memory = compiler.memory
     for address in _report_addresses(compiler, runtime):
         if _REPORT_START.match(memory.read_some(address, _REPORT_START_BYTES)):
-            report = _COLOUR.sub("", memory.c_string(address, _MAX_REPORT) or "")
+            report = without_colour(memory.c_string(address, _MAX_REPORT) or "")
             if gist := _gist(report):
                 return gist
     return None

@@ -25,7 +25,7 @@ _ANNOUNCEMENTS = {
 def _forget_handlers(trial: Trial, copy: StrippedCopy) -> None:
     """Zero the variables that began as zero. Among them are a front end's handlers of errors."""
     for variables in copy.file.zero_filled:
-        size = min(len(variables), _MAX_VARIABLE_BYTES)
+        size = len(variables[:_MAX_VARIABLE_BYTES])  # the whole length may overflow
         trial.engine.write(variables.start + copy.bias, bytes(size))
 
 

@@ -8,7 +8,7 @@ from lldb_helpers.base.terminal import RED, one_line, paint
 from lldb_helpers.diagnosis.confidence import rated_nodes
 from lldb_helpers.report.sdnodes import MARK, SDNode
 from lldb_helpers.report.text import dag as dag_text
-from lldb_helpers.report.text.graphviz import Edge, Highlight, Vertex
+from lldb_helpers.report.text.dag_graph import Edge, Highlight, Vertex
 from lldb_helpers.subjects.dag.analysis import DagAnalysis
 from lldb_helpers.subjects.dag.objects import Node
 from lldb_helpers.subjects.dag.origin import current_block

@@ -23,7 +23,7 @@ COMMANDS = {
     "ir-watch": "Stop when an instruction is changed, moved or erased.",
     "ir-users": "List what uses a value.",
     "ir-cfg": "Show or draw the blocks and edges of the current function.",
-    "sdnode": "Show the SDNodes in play, and flag deleted ones.",
+    "sdnode": "Show the SDNodes that the frames hold, and flag deleted ones.",
     "dag-dump": "Print and check the current SelectionDAG.",
     "mir-dump": "Print the current MachineFunction.",
     "dead-insts": "Show DeadInsts or another worklist, and flag dangling entries.",

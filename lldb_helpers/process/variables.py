@@ -144,6 +144,11 @@ def parse_address(what: str) -> int | None:
     return int(what, 16) if _ADDRESS.fullmatch(what) else None
 
 
+def is_address(what: str) -> bool:
+    """Return whether the user typed a number or a register, neither of which has a type."""
+    return what.startswith("$") or parse_address(what) is not None
+
+
 class NoSuchVariable(HelperError):
     """No frame has a variable of that name."""
 

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 
 from lldb_helpers.base.errors import HelperError, error_line
 from lldb_helpers.base.janitor import scratch_folder
+from lldb_helpers.base.terminal import without_colour
 from lldb_helpers.report import wire
 from lldb_helpers.report.kinds import Kind
 from lldb_helpers.runner.command import blank_report
@@ -25,7 +26,6 @@ from lldb_helpers.toolchain.stderr import PrintedFailure, PrintedKind, read_fail
 
 _DID_NOT_RECUR = "it did not fail again under lldb; use a core (`ulimit -c unlimited`)"
 _STANDARD_SIGNALS = range(1, 32)  # a higher status is more likely the program's own
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 # A diagnostic about the user's source may quote any words, ours among them.
 _DIAGNOSTIC = re.compile(
     r"^\S[^\n]{0,4096}?:\d+:\d+: (?:fatal error|error|warning|note): .*|^ *\d+ \| .*", re.M
@@ -48,7 +48,7 @@ def crash_of(first: Ended) -> PrintedFailure | None:
     ending = _ending_signal(first)
     if first.status == 0 or (ending and ending not in FATAL_NUMBERS):
         return None
-    stderr = _DIAGNOSTIC.sub("", _COLOUR.sub("", first.stderr))
+    stderr = _DIAGNOSTIC.sub("", without_colour(first.stderr))
     failure = read_failure(first.status, stderr)
     if not failure or failure.kind == PrintedKind.ERROR or _JOB_WAS_KILLED.search(stderr):
         return None

@@ -11,7 +11,8 @@ from typing import Any
 from lldb_helpers.base.errors import HelperError
 from lldb_helpers.bundle.folder import REPORT
 from lldb_helpers.report.json_form import MAX_JSON_BYTES, parse_json
-from lldb_helpers.report.triage import Triage, read_saved
+from lldb_helpers.report.triage import Triage
+from lldb_helpers.report.triage_json import read_saved
 
 # In any of JSON's encodings: a byte order mark, white space, then an object or a list.
 _JSON_START = re.compile(rb"[\0\s\xef\xbb\xbf\xfe\xff]*[{[]")

@@ -16,7 +16,8 @@ from lldb_helpers.bundle import folder
 from lldb_helpers.corefile.formats import NotACore
 from lldb_helpers.report.json_form import to_data
 from lldb_helpers.report.kinds import Kind
-from lldb_helpers.report.triage import Triage, read_saved
+from lldb_helpers.report.triage import Triage
+from lldb_helpers.report.triage_json import read_saved
 from lldb_helpers.runner.cores import CoreExplainer, CoreOptions
 from lldb_helpers.runner.stored import read_stored_reports
 

@@ -16,7 +16,7 @@ ERROR_BANNER = b"LLVM ERROR: "
 # only links to LLVM, or reads its logs, doesn't have both.
 _IN_EVERY_LLVM = (ERROR_BANNER, b"gc-transition")
 # IR with its verifier has more code than this, so a smaller file needn't be read.
-_LEAST_CODE_BYTES = 512 << 10
+LEAST_CODE_BYTES = 512 << 10
 
 
 class Span(NamedTuple):
@@ -94,6 +94,6 @@ class StrippedFile(ABC):
     @cached_property
     def holds_llvm(self) -> bool:
         """Whether a copy of LLVM is linked into it."""
-        if sum(span.size for span in self.code) < _LEAST_CODE_BYTES:
+        if sum(span.size for span in self.code) < LEAST_CODE_BYTES:
             return False
         return all(next(self.addresses_of(text), None) is not None for text in _IN_EVERY_LLVM)

@@ -37,7 +37,7 @@ class Listing(NamedTuple):
 
 
 NOT_PRINTED = Listing(None, is_complete=False)
-NO_FUNCTION = "no function is in play here; try `ir-dump @NAME` or `ir-dump --module`"
+NO_FUNCTION = "there is no current function; try `ir-dump @NAME` or `ir-dump --module`"
 
 
 class Verdict(NamedTuple):

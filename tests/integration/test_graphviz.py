@@ -5,7 +5,7 @@ import re
 
 from support.tools import require
 
-from lldb_helpers.report.text.graphviz import Edge, Vertex, write_graph
+from lldb_helpers.report.text.dag_graph import Edge, Vertex, write_graph
 
 
 def test_labels_come_out_of_graphviz_as_they_went_in(tmp_path):

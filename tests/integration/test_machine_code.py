@@ -101,7 +101,7 @@ def test_mir_dump_in_a_healthy_pass():
         lldb.ok("breakpoint set --name llvm::RegAllocBase::allocatePhysRegs")
         lldb.ok("breakpoint set --one-shot true --name llvm::legacy::PassManager::run")
         lldb.resume(f"process launch -- {builds.VICTIM} -o /dev/null")
-        assert "error: no MachineFunction is in play" in lldb.type("mir-dump")
+        assert "error: there is no current MachineFunction" in lldb.type("mir-dump")
         lldb.resume()
         assert lldb.ok("mir-dump").split() in listings
 

@@ -13,7 +13,8 @@ from lldb_helpers.report.json_form import from_data, parse_json, to_data
 from lldb_helpers.report.kinds import Kind
 from lldb_helpers.report.model import Report
 from lldb_helpers.report.text.triage import triage_text
-from lldb_helpers.report.triage import Triage, read_saved, triage_data
+from lldb_helpers.report.triage import Triage
+from lldb_helpers.report.triage_json import read_saved, triage_data
 
 quick = settings(derandomize=True, deadline=None, database=None, max_examples=60)
 texts = st.sampled_from(["", "a", "é\n", "\udcff\x1b[2J"])

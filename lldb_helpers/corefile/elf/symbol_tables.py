@@ -142,8 +142,6 @@ def _table_in_debug_file(elf: ElfFile, path: str) -> _Table | None:
 class SymbolTables:
     """The symbols of one file, which has this machine's byte order. A damaged one has fewer."""
 
-    DAMAGE = (struct.error, IndexError, TypeError, ValueError, OverflowError)
-
     def __init__(self, elf: ElfFile, path: str, *, with_debug_file: bool = True) -> None:
         sections = sections_of(elf)
         self._exported = _table_of(elf, sections, _SHT_DYNSYM)

@@ -11,7 +11,7 @@ from lldb_helpers.base.files import check_writable
 from lldb_helpers.base.terminal import one_line
 from lldb_helpers.plugin import dag_views
 from lldb_helpers.plugin.invocation import Invocation, add_path_option
-from lldb_helpers.report.text.graphviz import write_graph
+from lldb_helpers.report.text.dag_graph import write_graph
 from lldb_helpers.subjects.dag.subject import current_analysis
 
 

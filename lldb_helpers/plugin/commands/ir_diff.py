@@ -44,7 +44,7 @@ def run(invocation: Invocation, args: argparse.Namespace) -> None:
         texts = [baseline.text_now(session.stop) for baseline in baselines]
         first = None if baselines else remember_current(session.stop)
     if not baselines and not first:
-        raise HelperError("no function is in play here; stop in a pass, as `pass-break` does")
+        raise HelperError("there is no current function; stop in a pass, as `pass-break` does")
     if None in texts or (first and first.text is None):
         raise session.refusal()
     if first:

@@ -11,7 +11,7 @@ its function is flagged.
 
 While swift-frontend is on a SIL function, the functions are those of SIL, and
 `>>` marks what its verifier has rejected. In MLIR they are those of any
-dialect, `>>` marks the operation in play, and WHAT may be any operation.
+dialect, `>>` marks the current operation, and WHAT may be any operation.
 
 In clang's front end it prints the AST of the current declaration. WHAT is then
 `@qualified::name`, a Decl, a Stmt or a QualType, and the module is the

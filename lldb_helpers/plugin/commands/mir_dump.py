@@ -21,7 +21,7 @@ def run(invocation: Invocation, args: argparse.Namespace) -> None:
     with invocation.session() as session:
         units = subject.find(session.stop)
         if not units:
-            raise HelperError("no MachineFunction is in play here; try `ir-dump`")
+            raise HelperError("there is no current MachineFunction; try `ir-dump`")
         code = subject.print(session.stop, units[0])
         verdict = subject.verify(session.stop, units[0])
     if code.text is None:

@@ -9,7 +9,7 @@ import lldb
 from lldb_helpers.api.session import Session
 from lldb_helpers.base.errors import HelperError, error_line
 from lldb_helpers.base.integers import low_half
-from lldb_helpers.diagnosis.advice import surroundings
+from lldb_helpers.diagnosis.surroundings import surroundings
 from lldb_helpers.engines.routines import Routine
 from lldb_helpers.llvm.compiler import Compiler
 from lldb_helpers.llvm.stop import Interruption

@@ -56,7 +56,7 @@ def _caret_lines(source: SourceLine, colour: bool) -> list[str]:
 def _node_lines(node: Operation) -> list[str]:
     lines = _ADDRESS.sub("", node.text or node.name).split("\n")
     shown = [f"    {short_line(line)}" for line in first_lines(lines, _NODE_LINES)]
-    return ["", "Node in play:", *shown]
+    return ["", "Current node:", *shown]
 
 
 def _instantiation_lines(stack: list[str]) -> list[str]:

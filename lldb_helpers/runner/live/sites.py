@@ -21,13 +21,13 @@ from lldb_helpers.report.reasons import Reason
 from lldb_helpers.runner.live import identity
 from lldb_helpers.runner.live.cpu import HOST
 from lldb_helpers.stripped.elf import StrippedElf
+from lldb_helpers.stripped.file import LEAST_CODE_BYTES
 from lldb_helpers.subjects.bitcode import routines as bitcode
 from lldb_helpers.subjects.ir.routines import ANY_CHECK_FAILED, VERIFIER_METHODS
 from lldb_helpers.subjects.mlir import routines as mlir
 
 _CODE_BYTES = 16  # of a site, to check that a process has this very file
 _UNREADABLE = (OSError, HelperError, MemoryError)  # the last two under `ulimit -v`
-_TOO_SMALL_FOR_LLVM = 512 << 10  # bytes; most libraries are, and their sections are then not read
 _WORTH_CACHING = 4_000  # symbols take about as long to search as the cache takes to import
 
 
@@ -116,7 +116,7 @@ class _Image:
 
     @cached_property
     def is_stripped_llvm(self) -> bool:
-        if _is_of_glibc(self._path) or len(self._elf.data) < _TOO_SMALL_FOR_LLVM:
+        if _is_of_glibc(self._path) or len(self._elf.data) < LEAST_CODE_BYTES:
             return False
         return not self.definitions(llvm.REPORT_FATAL_ERROR.symbols[0]) and self._file.holds_llvm
 
@@ -173,7 +173,7 @@ class CodeFile:
                     self.sites = _sites_of(elf, image)
                 has_sink = any(site.stop.routine == llvm.REPORT_FATAL_ERROR for site in self.sites)
                 self.holds_llvm = has_sink or image.is_stripped_llvm
-        except (*_UNREADABLE, *SymbolTables.DAMAGE):
+        except _UNREADABLE:
             pass
 
 

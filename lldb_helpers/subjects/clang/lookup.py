@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from lldb_helpers.base.errors import HelperError
 from lldb_helpers.llvm.stop import Stop
-from lldb_helpers.process.variables import address_of, classes_of, lookup, parse_address
+from lldb_helpers.process.variables import address_of, classes_of, is_address, lookup
 from lldb_helpers.report.kinds import Language, Phase
 from lldb_helpers.subjects.clang.classes import holds_qual_type, is_of_clang
 from lldb_helpers.subjects.clang.codegen import function_being_emitted
@@ -37,7 +37,7 @@ def print_current_declaration(stop: Stop) -> Listing:
     """Return the AST of the declaration that the selected frame is working on."""
     nodes, work = _require_nodes(stop), current_work(stop)
     if not work or not work.declaration:
-        raise HelperError("no declaration is in play here; try `ir-dump --ast --module`")
+        raise HelperError("there is no current declaration; try `ir-dump --ast --module`")
     printed = dump_declaration(nodes, work.declaration, work.is_instantiating)
     return listing_of(nodes, printed, "the declaration", work.node)
 
@@ -92,7 +92,7 @@ def _print_at(nodes: Nodes, address: int, what: str) -> Listing | None:
 
 def _print_variable_or_address(stop: Stop, what: str, only_ast: bool) -> Listing | None:
     frames = stop.selected_frames
-    is_number = what.startswith("$") or parse_address(what) is not None
+    is_number = is_address(what)
     classes = [] if is_number else classes_of(lookup(frames, what)[1])
     only_ast = only_ast or is_of_clang(classes)
     nodes = _require_nodes(stop) if only_ast else find_nodes(stop.compiler)

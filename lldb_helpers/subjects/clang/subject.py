@@ -28,7 +28,7 @@ from lldb_helpers.subjects.protocol import (
 )
 
 _BEING_EMITTED = Evidence(Basis.HINT, "CodeGen has not finished it")
-_NO_DECLARATION = "no declaration is in play here; try `ir-dump --module`"
+_NO_DECLARATION = "there is no current declaration; try `ir-dump --module`"
 
 
 def _running(stop: Stop, phase: Phase) -> PassName:

@@ -34,5 +34,5 @@ def named_node(analysis: DagAnalysis, frames: list[Frame], what: str) -> Node:
     node = analysis.dag.node(use.user if use else address)
     if not node:
         state = "not a node of the current DAG" if address else "null"
-        raise HelperError(f"{what} is {state}; `sdnode` shows the nodes in play")
+        raise HelperError(f"{what} is {state}; `sdnode` shows the nodes that the frames hold")
     return node

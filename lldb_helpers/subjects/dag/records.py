@@ -114,7 +114,7 @@ def node_records(analysis: DagAnalysis) -> list[SDNode]:
     rows.sort(key=lambda row: row[0] not in culprit)
     if len(rows) > _MAX_RECORDS:
         rows.sort(key=lambda row: row[0] not in notable)
-        analysis.compiler.warn(f"only {_MAX_RECORDS} of the {len(rows)} nodes in play are listed")
+        analysis.compiler.warn(f"only {_MAX_RECORDS} of the {len(rows)} held nodes are listed")
         del rows[_MAX_RECORDS:]
     return [
         describe_node(analysis, node, held)

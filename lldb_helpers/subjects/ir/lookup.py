@@ -11,8 +11,8 @@ from lldb_helpers.process.variables import (
     TypedValue,
     address_of,
     classes_of,
+    is_address,
     lookup,
-    parse_address,
 )
 from lldb_helpers.subjects.ir import analyses, in_frames
 from lldb_helpers.subjects.ir.broken_ir import first_broken_module, rejection
@@ -54,7 +54,7 @@ def required_function(stop: Stop) -> IRObject:
     ir = require_ir(stop.compiler)
     culprit = selected_function(stop, ir)
     if not culprit:
-        raise HelperError("no function is in play here; stop in a pass, as `pass-break` does")
+        raise HelperError("there is no current function; stop in a pass, as `pass-break` does")
     if not culprit.evidence.is_proof:
         name = function_label(ir, culprit.function)
         stop.compiler.warn(f"the function is taken to be {name}: {culprit.evidence.text}")
@@ -147,7 +147,7 @@ def named_value(stop: Stop, what: str) -> IRObject:
     if listed := ir.identify_pointer(address):
         return listed
 
-    if parse_address(what) is None and not what.startswith("$"):
+    if not is_address(what):
         return _in_variable(compiler, ir, what, lookup(frames, what)[1], address)
     raise HelperError(
         f"{what} is not a module, nor a function, block or instruction that its parent lists; "
@@ -187,10 +187,9 @@ def print_named(stop: Stop, what: str) -> Listing:
     """Return the text of whatever `what` stands for. A loop's is its function's, and its own."""
     compiler, frames = stop.compiler, stop.selected_frames
     is_name = what.startswith("@") or _is_local(what)
-    is_address = what.startswith("$") or parse_address(what) is not None
-    if is_address and (listing := _print_by_layout(compiler, address_of(frames, what))):
+    if is_address(what) and (listing := _print_by_layout(compiler, address_of(frames, what))):
         return listing
-    classes = [] if is_name or is_address else classes_of(lookup(frames, what)[1])
+    classes = [] if is_name or is_address(what) else classes_of(lookup(frames, what)[1])
     if printer := analyses.printer_for(classes):
         return analyses.print_with(compiler, printer, address_of(frames, what))
     value = named_value(stop, what)

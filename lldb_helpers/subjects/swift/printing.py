@@ -8,6 +8,7 @@ from __future__ import annotations
 import functools
 import itertools
 
+from lldb_helpers.base.terminal import without_colour
 from lldb_helpers.engines.protocol import STREAM, Argument
 from lldb_helpers.engines.routines import Routine
 from lldb_helpers.engines.trials import Trial
@@ -34,7 +35,7 @@ def _prints(module: SilModule, arguments: tuple[Argument, ...], trial: Trial) ->
     others = (function for function in module.functions() if function != module.current)
     for function in [module.current, *itertools.islice(others, _OTHER_WITNESSES)]:
         printed = trial.call(function.address, *arguments)
-        text = sil_text.without_colour(printed.text)
+        text = without_colour(printed.text)
         if not sil_text.starts_function(text, function.name):
             return False
         if STREAM in arguments and not trial.needs_stream(function.address, *arguments):
@@ -51,7 +52,7 @@ def print_function(compiler: Compiler, module: SilModule, function: SilFunction)
     printers = _ARGUMENTS if compiler.engine.works_on_copy else [PRINT_FUNCTION]
     printer = compiler.first_found(*printers) or PRINT_FUNCTION
     printed = compiler.call(printer, function.address, *_ARGUMENTS[printer])
-    text = sil_text.without_colour(printed.text).rstrip("\n")
+    text = without_colour(printed.text).rstrip("\n")
     if printed.returned:
         return Listing(f"{text}\n", is_complete=True)
     if not text:

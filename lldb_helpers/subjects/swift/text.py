@@ -4,14 +4,8 @@ from __future__ import annotations
 
 import re
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")  # for a process whose stderr was a terminal
 _LEADING_COMMENTS = re.compile(r"\A(?://.*\n)*")
 _ARGUMENT = re.compile(r"%\d+ = argument of (bb\d+) ")
-
-
-def without_colour(text: str) -> str:
-    """Return the text that the compiler would have written to a file."""
-    return _COLOUR.sub("", text)
 
 
 def without_leading_comments(text: str) -> str:

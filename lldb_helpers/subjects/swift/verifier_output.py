@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from lldb_helpers.subjects.swift.text import without_colour
+from lldb_helpers.base.terminal import without_colour
 
 # The first group of each is the complaint, and the second all up to the function's listing.
 _REQUIREMENT = re.compile(

@@ -8,11 +8,11 @@ from lldb_helpers.llvm.compiler import Compiler
 from lldb_helpers.llvm.stop import Stop
 from lldb_helpers.process.variables import (
     address_of,
+    is_address,
     is_only_declared,
     lookup,
     object_address,
     object_type,
-    parse_address,
 )
 from lldb_helpers.report.kinds import Kind
 from lldb_helpers.subjects.ir.values import context_values
@@ -50,7 +50,7 @@ def _at_address(stop: Stop, what: str) -> WorklistLocation:
 
 
 def _named(stop: Stop, what: str) -> WorklistLocation:
-    if parse_address(what) is not None or what.startswith("$"):
+    if is_address(what):
         return _at_address(stop, what)
     frame, value = lookup(stop.selected_frames, what)
     address = address_of([frame], what)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Optional
 
+from lldb_helpers.base.terminal import without_colour
 from lldb_helpers.bundle.attempts import write_texts
 from lldb_helpers.bundle.folder import SCRIPT, SWIFT_SOURCES, Manifest
 from lldb_helpers.bundle.reduce.clang.crash_site import common_site
@@ -21,7 +22,6 @@ from lldb_helpers.toolchain.stderr import RUNAWAYS, stack_entries
 
 # In its own style Swift holds each error back until the next, so a crash would hide the last one.
 _PRINT_ERRORS_AT_ONCE = "-diagnostic-style=llvm"
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")  # on a terminal, swiftc gives its jobs -color-diagnostics
 # What changes as code is dropped: an address, a line, a pass's or a value's number, a quotation.
 _POSITIONS = re.compile(r'0x[0-9a-f]+|:\d+:\d+|[#%]\d+| RangeText=".*')
 _PASS = re.compile(r"While running pass ")
@@ -57,7 +57,7 @@ class Judge:
         ran = run_script(
             self.general.script, None, self.general.seconds, self.scratch, self.options
         )
-        stderr = _COLOUR.sub("", ran.stderr)
+        stderr = without_colour(ran.stderr)
         if not self.general.fails_alike(ran.status, stderr):
             return False
         return self.message in _POSITIONS.sub("", stderr) and self.place <= _place(stderr)
@@ -72,7 +72,7 @@ def judge_for(report: Report, manifest: Manifest, scratch: Path) -> Judge:
     if not is_reported(report, ran.status, ran.stderr):  # the bug may be in Swift's own style
         options = []
     stderrs = [
-        _COLOUR.sub("", run_script(test.script, None, test.seconds, scratch, options).stderr)
+        without_colour(run_script(test.script, None, test.seconds, scratch, options).stderr)
         for _ in range(1 if test.failure.kind in RUNAWAYS else SITE_TRIALS)
     ]
     general = SourceJudge(
