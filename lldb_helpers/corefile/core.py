@@ -20,7 +20,7 @@ DELETED_SUFFIX = " (deleted)"  # what Linux adds to the path of a mapped file th
 
 # At any other signal, lldb would resume the dead process, and wait for ever for its next stop.
 # Linux's SIGALRM, SIGCHLD, SIGCONT, SIGPROF and SIGWINCH are left out. 0 is for no signal.
-_SIGNALS_THAT_STOP = frozenset(range(32)) - {14, 17, 18, 27, 28}
+SIGNALS_THAT_STOP = frozenset(range(32)) - {14, 17, 18, 27, 28}
 
 
 class MemoryRange(NamedTuple):
@@ -59,6 +59,7 @@ class CoreFile:
     passed_memory_limit: bool = False
     damage: str | None = None  # what is wrong with its headers, beyond being cut short
     is_minidump: bool = False
+    at_breakpoint: bool = False  # lldb then takes the breakpoint's number for a signal
     # An ELF core has none of these.
     command: list[str] = field(default_factory=list)
     environment: dict[str, str] = field(default_factory=dict)
@@ -72,7 +73,7 @@ class CoreFile:
 
     def check_signal(self, signal: int) -> None:
         """Note the damage, unless a Linux process can have dumped core at that signal."""
-        if signal not in _SIGNALS_THAT_STOP:
+        if signal not in SIGNALS_THAT_STOP:
             self.damage = self.damage or f"its signal is {signal}, which leaves no core"
 
     @property

@@ -11,8 +11,9 @@ import re
 import struct
 from typing import Any
 
+from lldb_helpers.base.errors import HelperError
 from lldb_helpers.base.integers import unsigned
-from lldb_helpers.corefile.core import CoreFile, MappedFile, MemoryRange
+from lldb_helpers.corefile.core import SIGNALS_THAT_STOP, CoreFile, MappedFile, MemoryRange
 from lldb_helpers.corefile.raw import Buffer, WordFormat, rows, unpack
 
 MAGIC = b"MDMP"
@@ -46,6 +47,8 @@ _COUNT_SIZE = 4
 _PADDED_COUNT_SIZE = 8
 
 _32_BIT_PROCESSORS = (b"\0\0", b"\5\0")  # x86 and ARM, as SYSTEM_INFO starts
+# lldb marks an exception with its own name, and then puts the stop's description in it.
+_AT_BREAKPOINT = re.compile(rb".{12}BDLL.{24}(break|watch)point", re.DOTALL)
 _DUMP_REQUESTED = 0xFFFFFFFF  # in place of a signal, if the process had not crashed
 _ELF_BUILD_ID = b"LEpB"  # starts a CodeView record that holds one
 _MAPPING = re.compile(rb"^([0-9a-f]+)-([0-9a-f]+) (\S+) ([0-9a-f]+) \S+ \d+ +(/.*)", re.MULTILINE)
@@ -84,16 +87,28 @@ def _add_range(core: CoreFile, address: int, size: int, offset: int) -> None:
     core.full_size = max(core.full_size, offset + size)
 
 
+def _add_stop(core: CoreFile, exception: bytes) -> None:
+    """Note which thread had stopped, and why."""
+    stopped, code = _EXCEPTION.unpack_from(exception)
+    core.thread_ids.sort(key=lambda thread: thread != stopped)
+    core.at_breakpoint = bool(_AT_BREAKPOINT.match(exception))
+    if core.at_breakpoint and code not in SIGNALS_THAT_STOP:
+        raise HelperError(
+            "lldb can't load this minidump, since it takes the number of the breakpoint at which "
+            "it was saved for a signal; save it at the signal, or use `run --save-core`"
+        )
+    if not core.at_breakpoint and code != _DUMP_REQUESTED:
+        core.signal = code
+        core.check_signal(code)
+
+
 def _add_threads(core: CoreFile, threads: bytes, exception: bytes) -> None:
     for thread, stack_start, size, offset in _listed_rows(_THREAD, threads):
         core.thread_ids.append(thread)
         core.stack_starts.add(stack_start)
         _add_range(core, stack_start, size, offset)
     if len(exception) >= _EXCEPTION.size:
-        signalled, core.signal = _EXCEPTION.unpack_from(exception)
-        core.thread_ids.sort(key=lambda thread: thread != signalled)
-        if core.signal != _DUMP_REQUESTED:
-            core.check_signal(core.signal)
+        _add_stop(core, exception)
 
 
 def _add_memory_64(core: CoreFile, stream: bytes) -> None:

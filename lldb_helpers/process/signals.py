@@ -30,6 +30,8 @@ def signal_number(snapshot: Snapshot, thread: lldb.SBThread) -> int:
     """Return the number of the signal that the thread stopped for, or 0."""
     if traced := _traced_signal(snapshot, thread):
         return traced.number
+    if snapshot.core_file and snapshot.core_file.at_breakpoint:
+        return 0
     if thread.GetStopReason() == lldb.eStopReasonSignal:
         return int(thread.GetStopReasonDataAtIndex(0))
     return 0

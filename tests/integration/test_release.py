@@ -13,7 +13,7 @@ from support.builds import compiler, program
 from support.busy import started
 from support.cases import KNOWN_BUGS, copy_case, unnumbered
 from support.crashes import core_report, make_core, run_report
-from support.faults import faulty_opt
+from support.faults import c_program, faulty_opt
 from support.session import Lldb, lldb_path
 from support.specimens import SPECIMENS
 from support.tools import ROOT, environment, require, run_cli
@@ -155,6 +155,21 @@ def test_a_prompt_at_the_failure_with_another_lldb(other_lldb, crash):
         dumped = core.with_name("dumped.ll")
         assert_explained({"function": {"ir": dumped.read_text()}}, core)
         dumped.unlink()
+
+
+@pytest.mark.parametrize(("earlier", "status"), [(8, 0), (40, 2)])
+def test_a_minidump_that_lldb_22_saves_at_a_breakpoint(earlier, status, tmp_path):
+    """It has the number of the breakpoint's site where a signal would be."""
+    program = c_program(tmp_path, "int main(void) {" + 'asm("nop");' * 50 + "}")
+    steps = ["b main", "run"]
+    steps += [f"breakpoint set -a `$pc + {offset}`" for offset in range(earlier + 1, 0, -1)]
+    steps += ["continue", "process save-core --plugin-name=minidump --style full dump"]
+    lldb = [require(cache_folder() / "lldb-22/bin/lldb"), "-x", "-b", program]
+    options = [word for step in steps for word in ("-o", step)]
+    subprocess.run([*lldb, *options], cwd=tmp_path, check=True, capture_output=True)
+    done = run_cli("core", tmp_path / "dump")
+    assert done.returncode == status
+    assert "the breakpoint at which" in done.stderr if status else "No failure" in done.stdout
 
 
 def test_a_hang_with_another_lldb(other_lldb, tmp_path):
