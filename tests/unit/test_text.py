@@ -135,10 +135,10 @@ def test_findings_that_read_alike_share_a_line():
     assert culprits_text(report).count("dominance") == 7
 
 
-def test_mlirs_findings_are_not_sent_to_llvms_verifier():
+def test_mlirs_other_findings_are_left_to_verifier_culprit():
     findings = [Finding("f", f"operand #{n} has been erased") for n in range(6)]
     report = Report(kind="segfault", function=Function("f", language="mlir"), findings=findings)
-    assert "  and 2 more, which --json has\n" in report_text(report)
+    assert "  and 2 more; `verifier-culprit` in lldb shows them all\n" in report_text(report)
 
 
 def test_many_broken_functions_fit_the_screen():

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 
 from lldb_helpers.base.terminal import one_line, table
-from lldb_helpers.report.kinds import Kind, Language
+from lldb_helpers.report.kinds import Kind
 from lldb_helpers.report.model import Finding, Function, Report
 from lldb_helpers.report.text.words import (
     MESSAGE_WIDTH,
@@ -51,9 +51,6 @@ def _more_line(report: Report, count: int) -> str:
     """Return the line that says where to see the `count` findings that are left out."""
     if report.kind == Kind.MACHINE_VERIFIER:
         return more_in_lldb(count, "mir-dump")
-    in_mlir = report.function is not None and report.function.language == Language.MLIR
-    if in_mlir or report.kind == Kind.MLIR_VERIFIER:  # no command runs its verifier
-        return f"and {count:,} more, which --json has"
     return more_in_lldb(count, "verifier-culprit")
 
 
