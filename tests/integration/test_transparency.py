@@ -99,6 +99,34 @@ def test_a_parent_does_not_see_its_child_stopped(parent, tmp_path):
     assert alone_and_wrapped(script, [], tmp_path) == [(0, b"139\n")] * 2
 
 
+def test_a_slow_parent_still_hears_of_the_crash(tmp_path):
+    """Like script(1), it waits for its child only if the SIGCHLD says that it has ended."""
+    source = """
+        #include <poll.h>
+        #include <signal.h>
+        #include <sys/signalfd.h>
+        #include <time.h>
+        #include <unistd.h>
+        int *nothing;
+        int main(void) {
+          sigset_t set;
+          sigemptyset(&set);
+          sigaddset(&set, SIGCHLD);
+          sigprocmask(SIG_BLOCK, &set, 0);
+          struct pollfd signals = {signalfd(-1, &set, 0), POLLIN, 0};
+          if (!fork()) return *nothing;
+          struct signalfd_siginfo info;
+          while (poll(&signals, 1, 30000) > 0) {
+            for (clock_t start = clock(); clock() - start < CLOCKS_PER_SEC / 20;) {}
+            if (read(signals.fd, &info, sizeof info) > 0 && info.ssi_status == SIGSEGV) return 0;
+          }
+          return 1;
+        }
+    """
+    script = f"ulimit -c 0; $RUN {c_program(tmp_path, source)}; echo $?"
+    assert alone_and_wrapped(script, [], tmp_path) == [(0, b"0\n")] * 2
+
+
 def test_a_process_that_closes_its_memory_to_us(tmp_path):
     drop = f"{require('setpriv')} --bounding-set -sys_ptrace --inh-caps -sys_ptrace"
     daemon = (

@@ -6,6 +6,7 @@ import enum
 import time
 from typing import NamedTuple
 
+from lldb_helpers.base.plain_signal import signal
 from lldb_helpers.report.reasons import Reason
 from lldb_helpers.runner.live import procfs
 from lldb_helpers.runner.live.breakpoints import Breakpoints
@@ -106,6 +107,14 @@ class Tracee:
     def live_threads(self) -> set[int]:
         """The traced threads, less a main thread that has ended: we hear of its end last."""
         return self.threads if procfs.is_alive(self.pid) else self.threads - {self.pid}
+
+    @property
+    def has_yet_to_hear_of_stop(self) -> bool:
+        """Whether it is about to take the SIGCHLD that our stop of its child has caused."""
+        if self.holds or time.monotonic() > self.may_echo_stop_until:
+            return False
+        is_awake = procfs.state(self.pid) in (procfs.RUNNING, procfs.TRACING_STOP)
+        return is_awake and signal.SIGCHLD in procfs.pending_signals(self.pid)
 
     @property
     def is_still(self) -> bool:

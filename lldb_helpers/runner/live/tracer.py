@@ -293,6 +293,10 @@ class Tracer:
         elif is_group_stop and not tracee.is_leaving:
             self._listening.add(thread)
             ptrace.stay_stopped(thread)
+        elif tracee.parent and tracee.parent.has_yet_to_hear_of_stop:
+            # If it ended now, the two SIGCHLDs would merge, and script(1) would wait for ever.
+            ptrace.interrupt(thread)  # so it comes straight back here
+            ptrace.resume(thread)
         else:
             self._go_on(tracee, thread)
 
