@@ -16,7 +16,7 @@ test | all)
     [ "$1" = test ] || packages="$packages flang-19 default-jdk-headless debootstrap patchelf lld-22 mlir-19-tools libclang-rt-19-dev ldc"
     # libmlir-19-dev would remove mlir-22-tools.
     [ "$1" = test ] || packages="$packages mlir-22-tools libmlir-22-dev"
-    [ "$1" = test ] || packages="$packages clang-tidy-19 clang-tidy-22 libclang-19-dev cvise"
+    [ "$1" = test ] || packages="$packages clang-tidy-19 clang-tidy-22 libclang-19-dev cvise creduce"
     ;;
 *)
     echo "setup.sh: unknown tier '${1:-}'; use check, demo, test, all or arm64" >&2
