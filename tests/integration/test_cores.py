@@ -257,4 +257,7 @@ def test_interrupt(shared, tmp_path):
     packed = compressed("zstd", shared.core, tmp_path / "packed")
     assert_interrupt_is_clean(["core", packed], tmp_path, lldb_is_running)
     slow = compressed("xz", shared.core, tmp_path / "slow")
-    assert_interrupt_is_clean(["core", slow], tmp_path, lambda _, files: files)
+    # Not at any file: Python first tries the folder with one of its own.
+    assert_interrupt_is_clean(
+        ["core", slow], tmp_path, lambda _, files: any("lldb-helpers" in name for name in files)
+    )

@@ -146,5 +146,6 @@ def test_ctrl_c_ends_a_command_and_its_helper(tmp_path):
         lldb.child.sendintr()
         lldb.child.expect("(?i)interrupted")
         lldb.child.expect_exact(PROMPT)
+        lldb.ok("version")  # a prompt alone may only have been redrawn
         assert not helper_is_running()
         assert "@victim" in lldb.ok("ir-dump")

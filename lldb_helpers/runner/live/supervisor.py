@@ -190,7 +190,9 @@ class _Supervisor:
 
     def _see_out_the_rest(self, signals: SignalPipe) -> None:
         """Kill the remaining processes if it is we who end the command, and else let them be."""
-        if self._root_status is None or self._forced_status:
+        # A script that Ctrl-C has reached too may not have let go of its lifeline yet.
+        is_abandoned = self._is_interrupted and self._lifeline is not None
+        if self._root_status is None or self._forced_status or is_abandoned:
             for pid in self._processes() + self._doomed:
                 send_signal(pid, signal.SIGKILL)
             return
