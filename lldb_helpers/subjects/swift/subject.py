@@ -98,6 +98,12 @@ def _record(stop: Stop, named: FunctionEntry) -> Function:
     return record
 
 
+def _evidence_for(record: Function) -> Evidence:
+    """Return the grounds for a name that the entry reads from a function, maybe a damaged one."""
+    is_damaged = not (record.name or "").isprintable() or (record.ir and not record.ir_complete)
+    return Evidence(Basis.HINT, _NAMED.text) if is_damaged else _NAMED
+
+
 def _outline(stop: Stop, complaint: Complaint | None) -> Outline:
     outline = stop.outline
     sil_pass = _innermost_entry(stop, _PASS)
@@ -148,7 +154,7 @@ class SilSubject(Subject):
         can_bisect = _innermost_entry(stop, _PASS) or outline.kind == Kind.SIL_VERIFIER
         return Contribution(
             outline=outline,
-            culprit=Claim(record, _NAMED) if record else None,
+            culprit=Claim(record, _evidence_for(record)) if record else None,
             findings=[_finding(complaint, record)] if complaint and record else [],
             next_steps=[f"lldb-helpers bisect -- {stop.command_line}"] if can_bisect else [],
         )

@@ -19,7 +19,7 @@ from lldb_helpers.subjects.swift.verifier_output import (
 _REPORTS_COMPLAINT = re.compile(r"_require|verificationFailure")
 # SILVerifier::_require has `this` and the condition before its Twine; verificationFailure, nothing.
 _COMPLAINT_POSITIONS = (2, 0)
-_VERIFY_SECONDS = 30.0
+_VERIFY_SECONDS = 30.0  # by the clock in any engine: on damaged SIL it may never end
 _VERIFY = "swift::SILFunction::verify("
 # From the frame that has the stack entry, how far out SILFunction::verify is; the usual one first.
 _DISTANCES = (1, 0, 2)
@@ -54,7 +54,7 @@ def _running_verifiers(compiler: Compiler, entry: Entry) -> list[int]:
 
 def _verify(engine: Engine, verify: int, *arguments: int) -> Result:
     """Call the verifier. After its complaint it prints the function, which isn't waited for."""
-    for seconds in (QUICK_SECONDS, _VERIFY_SECONDS):
+    for seconds in (QUICK_SECONDS, _VERIFY_SECONDS / engine.slowdown):
         result = engine.call(verify, *arguments, seconds=seconds)
         engine.close()  # an abandoned call leaves its marks on the SIL, so start a new copy
         if result.ending is not Ending.DEADLINE or has_reached_listing(result.text):
