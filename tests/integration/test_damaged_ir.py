@@ -48,8 +48,7 @@ def crash(request, tmp_path_factory):
 
 
 def overwrite(path, address, word):
-    ranges = read_core(str(path)).ranges
-    (memory,) = [memory for memory in ranges if 0 <= address - memory.address < memory.saved_size]
+    memory = read_core(str(path)).range_at(address)
     with open(path, "r+b") as file:
         file.seek(memory.offset + address - memory.address)
         file.write(word.to_bytes(8, "little"))

@@ -1,6 +1,5 @@
 """Cores with odd names, in apport's reports, in another order, or with damaged headers."""
 
-import base64
 import gzip
 import json
 import os
@@ -11,6 +10,7 @@ import subprocess
 import pytest
 from support.cases import copy_case
 from support.crashes import core_report, make_core
+from support.specimens import apport_report
 from support.tools import require, run_cli
 
 from lldb_helpers.base.errors import HelperError
@@ -96,18 +96,6 @@ def test_a_signal_that_lldb_would_wait_on(core, signal, tmp_path):
     done = run_cli("core", tmp_path / "core")
     assert (done.returncode, done.stdout) == (2, "")
     assert f"is damaged: its signal is {signal}," in done.stderr
-
-
-def apport_report(packed, line_bytes=100_001):
-    lines = [packed[:19]] + [
-        packed[at : at + line_bytes] for at in range(19, len(packed), line_bytes)
-    ]
-    return (
-        b"ProblemType: Crash\nExecutablePath: /usr/bin/opt\nProcEnviron:\n LANG=C\n TERM=xterm\n"
-        + b"CoreDump: base64\n"
-        + b"".join(b" " + base64.b64encode(line) + b"\n" for line in lines)
-        + b"Package: llvm-19\n"
-    )
 
 
 def test_triage_reads_an_apport_report(core, tmp_path):

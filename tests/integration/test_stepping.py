@@ -262,6 +262,8 @@ def test_on_a_core(tmp_path):
         lldb.load_core(core, opt)
         assert "%loop (true; back edge), %exit (false)" in lldb.ok("ir-cfg")
         assert "%result = sub i32 %total, %n" in lldb.ok("ir-users %total")
+        for number in (99, 10**20):
+            assert f"has no %{number}; `ir-dump` shows" in lldb.type(f"ir-dump %{number}")
         for line in ("ir-watch %total", "ir-diff", "pass-break sroa"):
             assert lldb.type(line).startswith("error: a core ")
 

@@ -85,11 +85,8 @@ class Memory:
 
     def offset(self, address):
         """Where the core's file has the word at that address."""
-        return next(
-            each.offset + address - each.address
-            for each in self.core.ranges
-            if 0 <= address - each.address < each.saved_size
-        )
+        memory = self.core.range_at(address)
+        return memory.offset + address - memory.address
 
     def _pointers(self, addresses):
         words = filter(None, map(self.word, addresses))

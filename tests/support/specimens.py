@@ -118,9 +118,21 @@ def _minidump(folder):
     return Specimen(folder / "dump", case["function"])
 
 
-def _apport_report(core):
-    packed = base64.b64encode(gzip.compress(core, 1))
-    return b"ProblemType: Crash\nCoreDump: base64\n " + packed + b"\nPackage: llvm-19\n"
+def apport_report(packed, line_bytes=100_001):
+    """A report as apport writes it, around a compressed core."""
+    lines = [packed[:19]] + [
+        packed[at : at + line_bytes] for at in range(19, len(packed), line_bytes)
+    ]
+    return (
+        b"ProblemType: Crash\nExecutablePath: /usr/bin/opt\nProcEnviron:\n LANG=C\n TERM=xterm\n"
+        + b"CoreDump: base64\n"
+        + b"".join(b" " + base64.b64encode(line) + b"\n" for line in lines)
+        + b"Package: llvm-19\n"
+    )
+
+
+def _gzipped(core):
+    return gzip.compress(core, 1)
 
 
 def _aarch64(name, folder):
@@ -152,8 +164,10 @@ SPECIMENS = {
     "clang-codegen": lambda folder: _clang("clang-codegen-debuginfo-alias-22", folder),
     "gcore": _gcore,
     "minidump": _minidump,
-    "gzip": lambda folder: _case(ISEL, folder)._replace(pack=lambda core: gzip.compress(core, 1)),
-    "apport": lambda folder: _case(VERIFIER, folder)._replace(pack=_apport_report),
+    "gzip": lambda folder: _case(ISEL, folder)._replace(pack=_gzipped),
+    "apport": lambda folder: _case(VERIFIER, folder)._replace(
+        pack=lambda core: apport_report(_gzipped(core))
+    ),
     "aarch64-qemu": lambda folder: _aarch64(SEGFAULT, folder),
     "macos-arm64-kernel": lambda _: _macos("verifier", "arm64", "kernel"),
     "macos-x86_64-lldb": lambda _: _macos("segfault", "x86_64", "dirty"),
